@@ -1,0 +1,1 @@
+"""A compiler, analyzer and emulator for AMD GPUs."""

@@ -1,0 +1,1 @@
+"""From optimised IR to machine code."""

@@ -1,0 +1,1 @@
+"""HSA code objects: ELF, kernel descriptors and metadata, read and written."""

@@ -1,0 +1,1 @@
+"""Runs encoded machine code, and checks what the hardware would not."""

@@ -1,0 +1,1 @@
+"""From a source file or a compiled blob to IR."""

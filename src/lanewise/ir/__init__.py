@@ -1,0 +1,1 @@
+"""The SSA intermediate representation that every front end produces."""

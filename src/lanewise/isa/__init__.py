@@ -1,0 +1,1 @@
+"""Targets, instruction tables, and the translation between instructions, bytes and text."""

@@ -1,0 +1,1 @@
+"""What a compiled shader costs, and why."""

@@ -1,0 +1,1 @@
+"""Turns Python values into the memory, descriptors and arguments of a launch."""
