@@ -1,0 +1,181 @@
+"""The GPU's address space: named regions with wide gaps between them, so strays are caught."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lanewise.errors import BindingError, ExecutionError
+
+Array = NDArray[Any]
+
+_SLOT_BITS = 35  # Each region has 32 GiB of addresses to itself.
+_MAX_REGIONS = (1 << (47 - _SLOT_BITS)) - 1  # Descriptors hold 48-bit addresses.
+# A region starts just below a multiple of 4 GiB, so code that drops an address's carry faults.
+_START_IN_SLOT = (1 << (_SLOT_BITS - 1)) - 256
+_WIDEST_LOAD = 64
+
+
+class Fault(ExecutionError):
+    """A failed check. The executor adds the instruction, wave, lane and source line.
+
+    `element` is the culprit's index in the arrays that the failing operation was given.
+    """
+
+    def __init__(self, message: str, element: int | None = None) -> None:
+        super().__init__(message)
+        self.element = element
+
+
+class Storage:
+    """Bytes that can be read and written as items of any type, at any byte offset."""
+
+    def __init__(self, size: int, fill: int = 0) -> None:
+        self.size = size
+        self.bytes = np.zeros(size + _WIDEST_LOAD, np.uint8)
+        if fill:
+            self.bytes[:] = fill
+        self._views: dict[DTypeLike, Array] = {}
+
+    def items(self, dtype: DTypeLike) -> Array:
+        """A view whose element `i` is the item that starts at byte `i`."""
+        view = self._views.get(dtype)
+        if view is None:
+            view = self._views[dtype] = np.ndarray((self.size,), dtype, self.bytes, 0, (1,))
+        return view
+
+    def gather(self, addresses: Array, dtype: DTypeLike) -> Array:
+        values: Array = self.items(dtype)[addresses]
+        return values
+
+    def scatter(self, addresses: Array, values: Array) -> None:
+        self.items(_item_type(values))[addresses] = values
+
+
+class Region(Storage):
+    def __init__(self, name: str, address: int, size: int, writable: bool) -> None:
+        super().__init__(size)
+        self.name = name
+        self.address = address
+        self.writable = writable
+        self.before_stores: Storage | None = None  # What the scalar cache may still hold.
+
+    def holds(self, offsets: Array, width: int, store: bool) -> Array:
+        """Which accesses are inside. Compilers widen a load up to its alignment, so that passes."""
+        if store:
+            return offsets < max(self.size - width + 1, 0)
+        alignment = 1 << (width - 1).bit_length()
+        padded = -(-self.size // alignment) * alignment
+        return offsets < max(min(self.size, padded - width + 1), 0)
+
+
+class Memory:
+    """A 64-bit address space. Addresses in arrays are `uint64` or `int64`, in one dimension."""
+
+    def __init__(self) -> None:
+        self._regions: dict[int, Region] = {}
+        self.watch_stores = False
+
+    def allocate(self, name: str, contents: bytes | Array | int, writable: bool = True) -> int:
+        """Map a copy of `contents`, or that many zeros, at an address aligned to 256 bytes."""
+        if isinstance(contents, np.ndarray):
+            contents = contents.tobytes()
+        size = contents if isinstance(contents, int) else len(contents)
+        slot = next(reversed(self._regions), 0) + 1
+        if slot > _MAX_REGIONS or size > _START_IN_SLOT:
+            raise BindingError(f"'{name}' does not fit in the GPU's address space")
+        region = Region(name, (slot << _SLOT_BITS) + _START_IN_SLOT, size, writable)
+        if not isinstance(contents, int):
+            region.bytes[:size] = np.frombuffer(contents, np.uint8)
+        self._regions[slot] = region
+        return region.address
+
+    def free(self, address: int) -> None:
+        del self._regions[address >> _SLOT_BITS]
+
+    def region(self, address: int) -> Region | None:
+        """The region that `address` is in or near."""
+        return self._regions.get(address >> _SLOT_BITS)
+
+    def view(self, address: int, size: int | None = None) -> Array:
+        """The host's writable view of `size` bytes, or of the rest of the region."""
+        region = self.region(address)
+        start = address - region.address if region else -1
+        if region is None or not 0 <= start <= region.size - (size or 0):
+            raise Fault(f"the host touches {self.describe(address)}")
+        return region.bytes[start : region.size if size is None else start + size]
+
+    def read(self, address: int, size: int | None = None) -> bytes:
+        return self.view(address, size).tobytes()
+
+    def write(self, address: int, contents: bytes) -> None:
+        """A write by the host, which read-only regions accept too."""
+        self.view(address, len(contents))[:] = np.frombuffer(contents, np.uint8)
+
+    def gather(self, addresses: Array, dtype: DTypeLike) -> Array:
+        """The item at each address. A dtype such as "(4,)u4" gives a row for each."""
+        item = np.dtype(dtype)
+        parts = list(self._split(addresses, item.itemsize, store=False))
+        if len(parts) == 1:
+            return parts[0][0].gather(parts[0][2], item)
+        values = np.empty(len(addresses), item)
+        for region, chosen, offsets in parts:
+            values[chosen] = region.gather(offsets, item)
+        return values
+
+    def scatter(self, addresses: Array, values: Array) -> None:
+        """Store an item, or a row of them, at each address. Of equal addresses the last wins."""
+        width = _item_type(values).itemsize
+        for region, chosen, offsets in self._split(addresses, width, store=True):
+            if self.watch_stores and region.before_stores is None:
+                region.before_stores = Storage(region.size)
+                region.before_stores.bytes[:] = region.bytes
+            region.scatter(offsets, values[chosen])
+
+    def forget_stores(self) -> None:
+        """Note that the scalar cache has been emptied."""
+        for region in self._regions.values():
+            region.before_stores = None
+
+    def describe(self, address: int) -> str:
+        region = self.region(address)
+        if region is None:
+            return f"address {address:#x}, which is in no buffer"
+        return f"byte {address - region.address} of '{region.name}', which has {region.size} bytes"
+
+    def _split(
+        self, addresses: Array, width: int, store: bool
+    ) -> Iterator[tuple[Region, Array | slice, Array]]:
+        """Each region that is touched, with the accesses that touch it and their offsets."""
+        if not len(addresses):
+            return
+        addresses = addresses.astype(np.uint64, copy=False)
+        region = self.region(int(addresses[0]))
+        if region is not None and (region.writable or not store):
+            offsets = addresses - np.uint64(region.address)
+            if np.count_nonzero(region.holds(offsets, width, store)) == len(offsets):
+                yield region, slice(None), offsets.view(np.int64)
+                return
+        slots = addresses >> np.uint64(_SLOT_BITS)
+        for slot in np.unique(slots).tolist():
+            chosen = np.flatnonzero(slots == slot)
+            region, culprit = self._regions.get(slot), int(chosen[0])
+            if region is not None:
+                if store and not region.writable:
+                    raise Fault(f"writes to '{region.name}', which is read-only", culprit)
+                offsets = addresses[chosen] - np.uint64(region.address)
+                inside = region.holds(offsets, width, store)
+                if inside.all():
+                    yield region, chosen, offsets.view(np.int64)
+                    continue
+                culprit = int(chosen[inside.argmin()])
+            verb = "writes" if store else "reads"
+            where = self.describe(int(addresses[culprit]))
+            raise Fault(f"stray pointer: {verb} {width} bytes at {where}", culprit)
+
+
+def _item_type(values: Array) -> np.dtype[Any]:
+    return values.dtype if values.ndim == 1 else np.dtype((values.dtype, values.shape[1:]))
