@@ -1,0 +1,1 @@
+"""Runs the outside compilers that parse source languages, with their optimisers off."""

@@ -1,0 +1,29 @@
+"""Reads Lanewise's own IR, as `compile --emit ir` writes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lanewise.frontend.options import SourceOptions
+from lanewise.frontend.source import EntryPoint, Source
+from lanewise.ir.nodes import Module
+from lanewise.ir.text import parse_module
+
+
+@dataclass(frozen=True, slots=True)
+class IrUnit:
+    source: Source
+
+    def entry_points(self) -> list[EntryPoint]:
+        interface = self._parse().interface
+        return [EntryPoint(interface.entry, interface.stage)]
+
+    def translate(self, entry: EntryPoint) -> Module:
+        return self._parse()
+
+    def _parse(self) -> Module:
+        return parse_module(self.source.text, self.source.name)
+
+
+def read(source: Source, options: SourceOptions) -> IrUnit:
+    return IrUnit(source)

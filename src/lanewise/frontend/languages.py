@@ -1,0 +1,103 @@
+"""The source languages: how each is recognised, and which module reads it."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+from pathlib import PurePath
+from typing import NamedTuple
+
+from lanewise.errors import InputError
+from lanewise.frontend.options import SourceOptions
+from lanewise.frontend.source import Source, Unit
+
+SPIRV_MAGIC = b"\x03\x02\x23\x07"
+
+# glslang's conventions, which also serve as an inner extension: blur.comp.hlsl.
+STAGE_EXTENSIONS = {
+    ".comp": "compute",
+    ".vert": "vertex",
+    ".frag": "fragment",
+    ".geom": "geometry",
+    ".tesc": "tessellation control",
+    ".tese": "tessellation evaluation",
+    ".mesh": "mesh",
+    ".task": "task",
+    ".rgen": "ray generation",
+    ".rint": "intersection",
+    ".rahit": "any hit",
+    ".rchit": "closest hit",
+    ".rmiss": "miss",
+    ".rcall": "callable",
+}
+
+
+class Language(NamedTuple):
+    reader: str  # "module:function" in this package. It takes (Source, SourceOptions).
+    extensions: tuple[str, ...]
+    magic: tuple[bytes, ...] = ()
+    telltale: str = ""  # A regular expression that finds it in text of unknown origin.
+
+
+# Telltales are tried in this order.
+LANGUAGES = {
+    "spirv": Language("spirv.unit:read", (".spv", ".spirv"), (SPIRV_MAGIC, SPIRV_MAGIC[::-1])),
+    "ir": Language("ir_text:read", (".lwir", ".ir"), telltale=r"\A\s*lanewise\b"),
+    "llvm": Language(
+        "llvm.unit:read_llvm",
+        (".ll", ".bc"),
+        (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
+        r"^define .*@.*\{|^target triple",
+    ),
+    "glsl": Language(
+        "drivers.glslang:read",
+        (".glsl", *STAGE_EXTENSIONS),
+        telltale=r"^\s*#\s*version\s+\d|\blayout\s*\(\s*local_size_",
+    ),
+    "slang": Language("drivers.hlsl:read_slang", (".slang",), telltale=r"^\s*import\s+[\w.]+;"),
+    "hlsl": Language(
+        "drivers.hlsl:read_hlsl",
+        (".hlsl", ".fx", ".compute", ".usf"),
+        telltale=r"(?i)\[\s*(numthreads|shader)\s*\(|:\s*SV_\w+",
+    ),
+    "opencl": Language("llvm.unit:read_opencl", (".cl",), telltale=r"\b(__)?kernel\b[^;]*\bvoid\b"),
+}
+
+COMMENT = r"//[^\n]*|/\*.*?\*/"
+
+
+def language_of_path(path: PurePath) -> str | None:
+    suffix = path.suffix.lower()
+    return next((name for name, entry in LANGUAGES.items() if suffix in entry.extensions), None)
+
+
+def stage_of_path(path: PurePath | None) -> str | None:
+    suffixes = [suffix.lower() for suffix in reversed(path.suffixes)] if path else []
+    return next((STAGE_EXTENSIONS[s] for s in suffixes if s in STAGE_EXTENSIONS), None)
+
+
+def detect_language(source: Source) -> str:
+    for name, language in LANGUAGES.items():
+        if source.data.startswith(language.magic):
+            return name
+    by_extension = source.path and language_of_path(source.path)
+    if by_extension:
+        return by_extension
+    text = re.sub(COMMENT, "", source.text, flags=re.DOTALL)
+    for name, language in LANGUAGES.items():
+        if language.telltale and re.search(language.telltale, text, re.MULTILINE):
+            return name
+    raise InputError(
+        f"cannot tell the language; name one of {', '.join(LANGUAGES)}", source.location
+    )
+
+
+def read(source: Source, options: SourceOptions) -> Unit:
+    if not source.data.strip():
+        raise InputError("the source is empty", source.location)
+    name = (options.language or detect_language(source)).lower()
+    if name not in LANGUAGES:
+        raise InputError(f"unknown language '{name}'; the languages are {', '.join(LANGUAGES)}")
+    module, function = LANGUAGES[name].reader.split(":")
+    unit: Unit = getattr(import_module(f"{__package__}.{module}"), function)(source, options)
+    return unit
