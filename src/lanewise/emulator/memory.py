@@ -33,18 +33,20 @@ class Fault(ExecutionError):
 class Storage:
     """Bytes that can be read and written as items of any type, at any byte offset."""
 
-    def __init__(self, size: int, fill: int = 0) -> None:
-        self.size = size
-        self.bytes = np.zeros(size + _WIDEST_LOAD, np.uint8)
-        if fill:
-            self.bytes[:] = fill
+    def __init__(self, contents: Array) -> None:
+        self.bytes = contents
         self._views: dict[DTypeLike, Array] = {}
+
+    @staticmethod
+    def over(contents: Array) -> Storage:
+        return Storage(contents)
 
     def items(self, dtype: DTypeLike) -> Array:
         """A view whose element `i` is the item that starts at byte `i`."""
         view = self._views.get(dtype)
         if view is None:
-            view = self._views[dtype] = np.ndarray((self.size,), dtype, self.bytes, 0, (1,))
+            count = max(len(self.bytes) - np.dtype(dtype).itemsize + 1, 0)
+            view = self._views[dtype] = np.ndarray((count,), dtype, self.bytes, 0, (1,))
         return view
 
     def gather(self, addresses: Array, dtype: DTypeLike) -> Array:
@@ -57,7 +59,8 @@ class Storage:
 
 class Region(Storage):
     def __init__(self, name: str, address: int, size: int, writable: bool) -> None:
-        super().__init__(size)
+        super().__init__(np.zeros(size + _WIDEST_LOAD, np.uint8))
+        self.size = size
         self.name = name
         self.address = address
         self.writable = writable
@@ -118,7 +121,7 @@ class Memory:
     def gather(self, addresses: Array, dtype: DTypeLike) -> Array:
         """The item at each address. A dtype such as "(4,)u4" gives a row for each."""
         item = np.dtype(dtype)
-        parts = list(self._split(addresses, item.itemsize, store=False))
+        parts = list(self.split(addresses, item.itemsize, store=False))
         if len(parts) == 1:
             return parts[0][0].gather(parts[0][2], item)
         values = np.empty(len(addresses), item)
@@ -129,11 +132,20 @@ class Memory:
     def scatter(self, addresses: Array, values: Array) -> None:
         """Store an item, or a row of them, at each address. Of equal addresses the last wins."""
         width = _item_type(values).itemsize
-        for region, chosen, offsets in self._split(addresses, width, store=True):
-            if self.watch_stores and region.before_stores is None:
-                region.before_stores = Storage(region.size)
-                region.before_stores.bytes[:] = region.bytes
+        for region, chosen, offsets in self.split(addresses, width, store=True):
+            self._note_store(region)
             region.scatter(offsets, values[chosen])
+
+    def window(self, address: int, size: int, write: bool) -> Array:
+        """The shader's view of `size` bytes, all of which it may read or write."""
+        region = self.region(address)
+        if region is None or not 0 <= address - region.address <= region.size - size:
+            raise Fault(f"stray descriptor: covers {size} bytes from {self.describe(address)}")
+        if write:
+            if not region.writable:
+                raise Fault(f"writes to '{region.name}', which is read-only")
+            self._note_store(region)
+        return self.view(address, size)
 
     def forget_stores(self) -> None:
         """Note that the scalar cache has been emptied."""
@@ -146,7 +158,11 @@ class Memory:
             return f"address {address:#x}, which is in no buffer"
         return f"byte {address - region.address} of '{region.name}', which has {region.size} bytes"
 
-    def _split(
+    def _note_store(self, region: Region) -> None:
+        if self.watch_stores and region.before_stores is None:
+            region.before_stores = Storage(region.bytes.copy())
+
+    def split(
         self, addresses: Array, width: int, store: bool
     ) -> Iterator[tuple[Region, Array | slice, Array]]:
         """Each region that is touched, with the accesses that touch it and their offsets."""
