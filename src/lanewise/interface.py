@@ -67,6 +67,7 @@ class Member:
     name: str
     offset: int
     layout: Layout
+    used: bool = True  # An unused member may be left out of `run`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +96,7 @@ class Sampler:
     address: str = "clamp"  # Or "repeat", "mirror", "border".
     mip_filter: str = "linear"  # Or "nearest", "none".
     normalized: bool = True
-    compare: str = "never"  # Or "less", "less_equal", "equal", "greater", "always"...
+    compare: str = "less_equal"  # For depth tests. Or "less", "equal", "greater", "always"...
     border: str = "transparent_black"  # Or "opaque_black", "opaque_white".
 
 

@@ -1,1 +1,1 @@
-"""Turns Python values into the memory, descriptors and arguments of a launch."""
+"""Bind Python values to a shader's interface, launch it on the emulator, and copy results back."""

@@ -1,0 +1,106 @@
+"""Build OpenCL C with LLVM 22 at -O3: the emulator's oracle, and the benchmarks' peer.
+
+Needs Debian's clang-22, llvm-22, lld-22, libclc-22 and rocm-device-libs.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.cache import RejectedError, cached
+
+TRIPLE = "amdgcn-amd-amdhsa"
+TIMEOUT_SECONDS = 600
+_KERNEL = re.compile(r"^define .*amdgpu_kernel void @(\w+)\(", re.MULTILINE)
+
+
+def build(source: Path, target: str = "gfx1030", flags: Sequence[str] = ()) -> Path:
+    """The path of a cached code object for `source`. Raises RejectedError if LLVM refuses it."""
+    key = [_version(), *_front_end(target, flags), *_texts(source, flags)]
+    return cached("llvm", key, ".hsaco", lambda folder: build_in(folder, source, target, flags))
+
+
+def build_in(folder: Path, source: Path, target: str, flags: Sequence[str] = ()) -> Path:
+    """Build afresh, leaving kernel.ll, kernel.bc, kernel.o and kernel.hsaco in `folder`."""
+    text, bitcode, relocatable, linked = (
+        folder / f"kernel.{suffix}" for suffix in ("ll", "bc", "o", "hsaco")
+    )
+    _run(*_front_end(target, flags), "-S", "-emit-llvm", source, "-o", text)
+    # Clang also emits a callable twin of each kernel, which would double the code.
+    kernels = ",".join(_KERNEL.findall(text.read_text(errors="replace")))
+    keep = f"-internalize-public-api-list={kernels}"
+    _run("opt-22", "-passes=internalize,globaldce", keep, text, "-o", bitcode)
+    _run("llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", bitcode, "-o", relocatable)
+    _run("ld.lld-22", "-shared", "--no-undefined", relocatable, "-o", linked)
+    return linked
+
+
+def check_syntax(source: Path, flags: Sequence[str] = ()) -> None:
+    """Raises RejectedError if clang does not accept `source`."""
+    _run(*_front_end("gfx1030", flags), "-fsyntax-only", source)
+
+
+def _front_end(target: str, flags: Sequence[str]) -> list[str]:
+    language = ["-x", "cl", "-cl-std=CL1.2", "-Wno-error=incompatible-pointer-types"]
+    machine = ["-O3", "-cl-kernel-arg-info", "-target", TRIPLE, f"-mcpu={target}"]
+    return ["clang-22", *language, *machine, *_libraries(target, flags), *flags]
+
+
+def _libraries(target: str, flags: Sequence[str]) -> list[str]:
+    rocm = _packaged_file("rocm-device-libs", "ocml.bc").parent
+    if not (rocm / f"oclc_isa_version_{target.removeprefix('gfx')}.bc").exists():
+        # libclc's get_global_id reads the wrong hidden argument in code object versions 5 and 6.
+        libclc = _packaged_file("libclc-22", f"{TRIPLE}.bc")
+        return ["-mcode-object-version=4", "-nogpulib", *_link(libclc)]
+    # Debian's device libraries have switches that clang 22 no longer sets.
+    switches = {
+        "daz_opt": "-cl-denorms-are-zero",
+        "correctly_rounded_sqrt": "-cl-fp32-correctly-rounded-divide-sqrt",
+    }
+    options = ["-mcode-object-version=5", f"--rocm-device-lib-path={rocm}"]
+    for name, flag in switches.items():
+        options += _link(rocm / f"oclc_{name}_{'on' if flag in flags else 'off'}.bc")
+    return options
+
+
+def _link(library: Path) -> list[str]:
+    return ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
+
+
+@functools.cache
+def _packaged_file(package: str, name: str) -> Path:
+    listing = subprocess.run(["dpkg", "-L", package], capture_output=True, text=True, check=True)
+    return next(path for path in map(Path, listing.stdout.splitlines()) if path.name == name)
+
+
+@functools.cache
+def _version() -> str:
+    return _run("clang-22", "--version").splitlines()[0]
+
+
+def _texts(source: Path, flags: Sequence[str]) -> list[str]:
+    """The source and every file that it can include by a quoted name."""
+    folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
+    texts: dict[Path, str] = {}
+    pending = [source]
+    while pending:
+        path = pending.pop().resolve()
+        if path not in texts and path.is_file():
+            texts[path] = path.read_text(errors="replace")
+            names = re.findall(r'#\s*include\s*"(.+?)"', texts[path])
+            pending += [folder / name for name in names for folder in (path.parent, *folders)]
+    return list(texts.values())
+
+
+def _run(*command: str | Path) -> str:
+    done = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_SECONDS
+    )
+    if done.returncode:
+        errors = [line for line in done.stderr.splitlines() if "error" in line.lower()]
+        raise RejectedError(f"{command[0]}: {errors[0] if errors else done.stderr.strip()[:500]}")
+    return done.stdout

@@ -1,0 +1,301 @@
+"""`compile`, `load` and `Shader`. Each stage is imported only when it is needed."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from lanewise.errors import BindingError, Error, InputError, InternalError, Location
+
+if TYPE_CHECKING:
+    from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+    from lanewise.codeobject.program import Program
+    from lanewise.emulator.dispatch import Counts
+    from lanewise.frontend import EntryPoint, OpenSource
+    from lanewise.frontend.options import SourceOptions
+    from lanewise.interface import Interface
+    from lanewise.passes.options import CompileOptions
+    from lanewise.report.statistics import Statistics
+
+ELF_MAGIC = b"\x7fELF"
+PathLike = str | os.PathLike[str]
+
+
+class Shader:
+    """One compiled entry point. `compile` and `load` make these."""
+
+    def __init__(
+        self, file: str, binary: bytes, origin: Program | _Loaded, compile_ms: float = 0.0
+    ) -> None:
+        self._file = file
+        self._binary = binary
+        self._origin = origin
+        self._compile_ms = compile_ms
+
+    def __repr__(self) -> str:
+        return f"<Shader {interface_of(self).entry} of {self._file}>"
+
+    @property
+    def binary(self) -> bytes:
+        """The ELF code object."""
+        return self._binary
+
+    @cached_property
+    def isa(self) -> str:
+        """The listing, which LLVM's assembler accepts."""
+        from lanewise.codeobject.listing import format_program
+
+        with our_fault(f"listing {self._file}"):
+            if not isinstance(self._origin, _Loaded):
+                return format_program(self._origin)
+            from lanewise.codeobject.disassemble import disassemble
+
+            return format_program(disassemble(self._origin.code))
+
+    @cached_property
+    def stats(self) -> Statistics:
+        """Registers, sizes and occupancy: the fields of a row of `analyze --json`."""
+        from lanewise.report.statistics import measure
+
+        with our_fault(f"measuring {self._file}"):
+            return measure(self._file, *self._loaded, self._compile_ms)
+
+    def run(
+        self,
+        bindings: Mapping[Any, object],
+        groups: int | Sequence[int] = 1,
+        local: int | Sequence[int] | None = None,
+        *,
+        offset: int | Sequence[int] | None = None,
+        checks: bool = True,
+        step_budget: int | None = None,
+    ) -> Counts:
+        """Run `groups` workgroups on the emulator, and update the bound arrays in place.
+
+        `local` is the workgroup size of an OpenCL kernel that declares none, and `offset` its
+        global offset. Returns the counts of executed instructions.
+        """
+        from lanewise.emulator.dispatch import Options
+        from lanewise.runtime.grid import make_grid
+        from lanewise.runtime.launch import launch
+
+        options = Options(checks=checks)
+        if step_budget is not None:
+            if not isinstance(step_budget, int) or step_budget < 1:
+                raise BindingError(f"step_budget takes a positive integer, not {step_budget!r}")
+            options = replace(options, step_budget=step_budget)
+        with our_fault(f"running {self._file}"):
+            grid = make_grid(interface_of(self), groups, local, offset)
+            return launch(*self._loaded, bindings, grid, options)
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        if isinstance(self._origin, _Loaded):
+            return self._origin
+        from lanewise.codeobject.read import read_code_object
+
+        code = read_code_object(self._binary, self._file)
+        return _Loaded(code, code.kernels[0])
+
+
+def compile(
+    source: PathLike,
+    target: str = "gfx1030",
+    entry: str | None = None,
+    stage: str | None = None,
+    wave: int | None = None,
+    opt: int = 2,
+    defines: Mapping[str, object] | None = None,
+    include_dirs: Sequence[PathLike] = (),
+    *,
+    language: str | None = None,
+    specialization: Mapping[Any, bool | int | float | str] | None = None,
+    opencl_flags: Sequence[str] = (),
+    hlsl_compiler: str = "slang",
+) -> Shader:
+    """Compile one entry point of a file, or of source text given as a string."""
+    settings = Settings.of(
+        target,
+        wave,
+        opt,
+        entry=entry,
+        stage=stage,
+        language=language,
+        defines=_mapping("defines", defines),
+        include_dirs=[Path(folder) for folder in _sequence(include_dirs)],
+        specialization=_mapping("specialization", specialization),
+        opencl_flags=tuple(word for flag in _sequence(opencl_flags) for word in flag.split()),
+        hlsl_compiler=hlsl_compiler,
+    )
+    return compile_source(_path_or_text(source), settings)
+
+
+def load(code_object: PathLike | bytes, entry: str | None = None) -> Shader:
+    """One kernel of a code object that Lanewise or LLVM built, given as a path or as bytes."""
+    if not isinstance(code_object, str | os.PathLike | bytes | bytearray):
+        raise InputError(f"load takes a path or bytes, not {type(code_object).__name__}")
+    source = bytes(code_object) if isinstance(code_object, bytes | bytearray) else Path(code_object)
+    shaders = _load_kernels(source, entry)
+    if len(shaders) > 1:
+        problem = f"there are several kernels; choose one of {', '.join(shaders)}"
+        raise InputError(problem, Location(_name_of(source)))
+    return next(iter(shaders.values()))
+
+
+# What follows serves the commands, the conformance runners and the benchmarks. It is not public.
+
+
+class _Loaded(NamedTuple):
+    code: CodeObject
+    kernel: LoadedKernel
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    source: SourceOptions
+    compiler: CompileOptions
+
+    @staticmethod
+    def of(
+        target: str = "gfx1030", wave: int | None = None, opt: int = 2, **source: Any
+    ) -> Settings:
+        from lanewise.frontend.options import SourceOptions
+        from lanewise.isa.targets import find_target
+        from lanewise.passes.options import CompileOptions
+
+        chip = find_target(str(target))
+        wave = chip.default_wave if wave is None else wave
+        if wave not in chip.wave_sizes:
+            sizes = " or ".join(map(str, chip.wave_sizes))
+            raise InputError(f"{chip.name} has waves of {sizes} lanes, not {wave!r}")
+        if opt not in range(4):
+            raise InputError(f"the optimisation level is 0, 1, 2 or 3, not {opt!r}")
+        return Settings(SourceOptions(wave_size=wave, **source), CompileOptions(chip, wave, opt))
+
+
+def compile_source(source: Path | str, settings: Settings) -> Shader:
+    opened, seconds = _open(source, settings)
+    return _build(opened, None, settings, seconds)
+
+
+def optimized_ir(source: Path | str, settings: Settings) -> str:
+    from lanewise.ir.text import format_module
+    from lanewise.passes.pipeline import optimize
+
+    opened, _ = _open(source, settings)
+    with our_fault(f"compiling {opened.source.name}"):
+        module = opened.translate()
+        optimize(module, settings.compiler)
+        return format_module(module)
+
+
+def open_shaders(path: Path, settings: Settings) -> dict[str, Callable[[], Shader]]:
+    """For each entry point of a source or a code object, a function that gives its shader."""
+    if is_code_object(path):
+        shaders = _load_kernels(path, settings.source.entry)
+        return {name: partial(shaders.__getitem__, name) for name in shaders}
+    opened, seconds = _open(path, settings)
+    with our_fault(f"reading {path}"):
+        entries = opened.entry_points()
+    share = seconds / max(len(entries), 1)
+    return {entry.name: partial(_build, opened, entry, settings, share) for entry in entries}
+
+
+def is_code_object(path: Path) -> bool:
+    if path.suffix.lower() in (".hsaco", ".co"):
+        return True
+    try:
+        if not path.is_file():  # Looking into a pipe would use it up.
+            return False
+        with path.open("rb") as file:
+            return file.read(len(ELF_MAGIC)) == ELF_MAGIC
+    except (OSError, ValueError):
+        return False
+
+
+def interface_of(shader: Shader) -> Interface:
+    return shader._loaded.kernel.kernel.interface
+
+
+@contextmanager
+def our_fault(activity: str) -> Iterator[None]:
+    """Report any exception that is not one of Lanewise's own as the bug that it is."""
+    try:
+        yield
+    except (Error, BrokenPipeError):
+        raise
+    except MemoryError:
+        raise Error(f"out of memory while {activity}") from None
+    except Exception as error:
+        raise InternalError(f"{type(error).__name__} while {activity}: {error}") from error
+
+
+def _open(source: Path | str, settings: Settings) -> tuple[OpenSource, float]:
+    from lanewise.frontend import open_source
+
+    if isinstance(source, Path) and is_code_object(source):
+        problem = "is a code object, not a source; load, run, analyze and disasm take it"
+        raise InputError(problem, Location(str(source)))
+    start = time.perf_counter()
+    with our_fault(f"reading {source if isinstance(source, Path) else 'the source'}"):
+        return open_source(source, settings.source), time.perf_counter() - start
+
+
+def _build(
+    opened: OpenSource, entry: EntryPoint | None, settings: Settings, seconds_so_far: float
+) -> Shader:
+    from lanewise.backend import compile_module
+    from lanewise.codeobject.write import write_code_object
+
+    start = time.perf_counter() - seconds_so_far
+    with our_fault(f"compiling {opened.source.name}"):
+        program = compile_module(opened.translate(entry), settings.compiler)
+        binary = write_code_object(program)
+    return Shader(opened.source.name, binary, program, 1000 * (time.perf_counter() - start))
+
+
+def _load_kernels(source: Path | bytes, entry: str | None) -> dict[str, Shader]:
+    from lanewise.codeobject.read import read_code_object
+    from lanewise.frontend.source import read_file
+
+    name = _name_of(source)
+    binary = read_file(source) if isinstance(source, Path) else source
+    with our_fault(f"reading {name}"):
+        code = read_code_object(binary, name)
+    kernels = {loaded.kernel.interface.entry: loaded for loaded in code.kernels}
+    if not kernels:
+        raise InputError("there is no kernel", Location(name))
+    if entry is not None and entry not in kernels:
+        problem = f"there is no kernel '{entry}'; it has {', '.join(kernels)}"
+        raise InputError(problem, Location(name))
+    chosen = kernels if entry is None else [entry]
+    return {key: Shader(name, binary, _Loaded(code, kernels[key])) for key in chosen}
+
+
+def _name_of(source: Path | bytes) -> str:
+    return str(source) if isinstance(source, Path) else "<code object>"
+
+
+def _path_or_text(source: object) -> Path | str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"compile takes a path or source text, not {type(source).__name__}")
+    if isinstance(source, str) and not os.path.isfile(source):
+        looks_like_text = not source.strip() or any(mark in source for mark in "\n{;")
+        return source if looks_like_text else Path(source)
+    return Path(source)
+
+
+def _mapping(name: str, given: Mapping[Any, Any] | None) -> Mapping[Any, Any]:
+    if given and not isinstance(given, Mapping):
+        raise InputError(f"{name} takes a dict, not {type(given).__name__}")
+    return given or {}
+
+
+def _sequence(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given or ())

@@ -1,0 +1,88 @@
+"""The `lanewise` command: finds each subcommand's module, and turns failures into exit codes."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from lanewise.api import our_fault
+from lanewise.errors import Error, InternalError
+
+COMMANDS = ("compile", "run", "analyze", "asm", "disasm", "targets")
+EXIT_FAILURE = 1
+EXIT_BUG = 70
+EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"lanewise.cli.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="lanewise", prog_name="lanewise")
+def lanewise() -> None:
+    """Compile, analyze and run shaders and kernels for AMD GPUs, with no GPU."""
+
+
+def main() -> NoReturn:
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        with our_fault("running the command"):
+            return _invoke(_gather_opencl_flags(arguments))
+    except InternalError as error:
+        report_bug(error)
+        return EXIT_BUG
+    except Error as error:
+        where = f"{error.location}: " if error.location else "lanewise: "
+        click.echo(f"{where}error: {error.message}", err=True)
+        return EXIT_FAILURE
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Quiet the last flush.
+        return EXIT_PIPE_CLOSED
+
+
+def report_bug(error: InternalError) -> None:
+    if os.environ.get("LANEWISE_TRACEBACK"):
+        traceback.print_exception(error)
+    click.echo(
+        f"lanewise: internal error: {error}\n"
+        "This is a bug in Lanewise. Please report it with the input, the command, and what that"
+        " command prints with LANEWISE_TRACEBACK=1 in the environment.",
+        err=True,
+    )
+
+
+def _invoke(arguments: list[str]) -> int:
+    try:
+        return lanewise.main(arguments, "lanewise", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return EXIT_INTERRUPTED
+
+
+def _gather_opencl_flags(arguments: Sequence[str]) -> list[str]:
+    """Let OpenCL's options be written as clang takes them."""
+    return [
+        f"--opencl-flag={word}" if word.startswith("-cl-") and before != "--opencl-flag" else word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+    ]

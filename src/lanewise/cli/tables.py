@@ -1,0 +1,24 @@
+"""Plain text tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+def format_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Numbers go to the right of their column, and text to the left."""
+    cells = [list(headings), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    aligns = [str.ljust if isinstance(cell, str) else str.rjust for cell in rows[0]]
+    lines = (
+        "  ".join(
+            align(cell, width) for cell, width, align in zip(row, widths, aligns, strict=True)
+        )
+        for row in cells
+    )
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def printable(text: str) -> str:
+    """A name from the user's files must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,1 @@
+"""The texture unit: descriptors, texel formats, formatted buffer access, images and sampling."""

@@ -1,0 +1,218 @@
+"""Image instructions, on the active lanes that share one descriptor.
+
+The address registers come in the hardware's order: offsets, bias, depth reference, gradients,
+coordinates, and then the level or its clamp.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lanewise.emulator import atomics
+from lanewise.emulator.memory import Storage
+from lanewise.emulator.texture.descriptors import Dim, ImageDescriptor, SamplerDescriptor
+from lanewise.emulator.texture.formats import (
+    Words,
+    apply_swizzle,
+    pack_halves,
+    undo_swizzle,
+    unpack_halves,
+)
+from lanewise.emulator.texture.sampling import Lookup, Reals, TextureUnit
+from lanewise.emulator.texture.surface import Integers, Mask, Surface, View
+from lanewise.errors import ExecutionError
+from lanewise.isa.instruction import Instruction
+
+# What each coordinate means: a filtered axis, a layer or face, or a sample.
+_COORDINATES = {
+    Dim.D1: "x",
+    Dim.D2: "xy",
+    Dim.D3: "xyz",
+    Dim.CUBE: "xyl",
+    Dim.D1_ARRAY: "xl",
+    Dim.D2_ARRAY: "xyl",
+    Dim.D2_MSAA: "xys",
+    Dim.D2_MSAA_ARRAY: "xyls",
+}
+_FILTERED = ("sample", "gather4")
+_SUFFIXES = frozenset({"mip", "o", "b", "c", "d", "cd", "l", "lz", "cl"})
+
+
+class _Access:
+    """An image instruction, taken apart."""
+
+    def __init__(self, instruction: Instruction) -> None:
+        modifiers = instruction.modifiers
+        _, self.action, *self.suffixes = instruction.name.split("_")
+        self.dim = Dim(modifiers.get("dim", 0))
+        self.axes = sum(letter in "xyz" for letter in _COORDINATES[self.dim])
+        self.components = [bit for bit in range(4) if modifiers.get("dmask", 0) >> bit & 1] or [0]
+        self.d16 = bool(modifiers.get("d16"))
+        self.unnormalized = bool(modifiers.get("unorm"))
+        known = self.action in ("load", "store", *_FILTERED) and _SUFFIXES.issuperset(self.suffixes)
+        if not (known or self.action == "atomic" or instruction.name == "image_get_resinfo"):
+            raise ExecutionError(f"the emulator does not know {instruction.name}")
+        for modifier in ("a16", "tfe", "lwe"):
+            if modifiers.get(modifier):
+                raise ExecutionError(f"the emulator does not know {modifier} on image instructions")
+
+    def has(self, *suffixes: str) -> bool:
+        return any(suffix in self.suffixes for suffix in suffixes)
+
+    @property
+    def address_count(self) -> int:
+        if self.action == "get":
+            return 1
+        single = sum(map(self.has, ("mip", "o", "b", "c", "l", "cl")))
+        return single + 2 * self.axes * self.has("d", "cd") + len(_COORDINATES[self.dim])
+
+    @property
+    def result_count(self) -> int:
+        count = {"store": 0, "gather4": 4}.get(self.action, len(self.components))
+        return (count + 1) // 2 if self.d16 else count
+
+
+def address_count(instruction: Instruction) -> int:
+    """How many address registers the instruction reads."""
+    return _Access(instruction).address_count
+
+
+def execute(
+    instruction: Instruction,
+    view: View,
+    image: Sequence[int],
+    sampler: Sequence[int] | None,
+    address: Sequence[Words],
+    data: Sequence[Words],
+) -> list[Words]:
+    """The value of each result register. A null descriptor reads zeros and ignores writes."""
+    access = _Access(instruction)
+    if len(address) < access.address_count:
+        raise ExecutionError(f"{instruction.name} needs {access.address_count} address registers")
+    descriptor = ImageDescriptor.unpack(image)
+    if descriptor.type < 8 or not descriptor.format:
+        return [np.zeros_like(address[0])] * access.result_count
+    surface = Surface(descriptor, view)
+    if access.action == "atomic":
+        return _atomic(access, surface, address, data)
+    if access.action == "store":
+        _store(access, surface, address, data)
+        return []
+    if access.action in _FILTERED:
+        assert sampler is not None
+        with np.errstate(all="ignore"):
+            texels = _sample(access, surface, SamplerDescriptor.unpack(sampler), address)
+    else:
+        texels = (_describe if access.action == "get" else _load)(access, surface, address)
+    chosen = range(4) if access.action == "gather4" else access.components
+    results = [np.ascontiguousarray(texels[:, component]) for component in chosen]
+    return pack_halves(results, surface.format) if access.d16 else results
+
+
+def _locate(access: _Access, surface: Surface, address: Sequence[Words]) -> tuple[Integers, Mask]:
+    meanings = _COORDINATES[access.dim].replace("l", "z") + "m" * access.has("mip")
+    given = {name: words.astype(np.int64) for name, words in zip(meanings, address, strict=False)}
+    zero = np.zeros(len(address[0]), np.int64)
+    return surface.locate(*(given.get(name, zero) for name in "mxyzs"))
+
+
+def _load(access: _Access, surface: Surface, address: Sequence[Words]) -> Words:
+    index, inside = _locate(access, surface, address)
+    texels = surface.read(index)
+    texels[~inside] = 0
+    return apply_swizzle(texels, surface.swizzle, surface.format.one)
+
+
+def _store(
+    access: _Access, surface: Surface, address: Sequence[Words], data: Sequence[Words]
+) -> None:
+    index, inside = _locate(access, surface, address)
+    data = unpack_halves(data, surface.format) if access.d16 else data
+    components = np.zeros((len(index), 4), np.uint32)
+    for component, words in zip(access.components, data, strict=False):
+        components[:, component] = words
+    texels = surface.format.encode(undo_swizzle(components[inside], surface.swizzle))
+    surface.texels(write=True)[index[inside]] = texels
+
+
+def _atomic(
+    access: _Access, surface: Surface, address: Sequence[Words], data: Sequence[Words]
+) -> list[Words]:
+    operation = access.suffixes[0]
+    compares = operation.endswith("cmpswap")
+    dwords = max(len(access.components) // (2 if compares else 1), 1)
+    if surface.format.size != 4 * dwords:
+        raise ExecutionError(
+            f"a {32 * dwords}-bit atomic on an image whose texels have {8 * surface.format.size} bits"
+        )
+    index, inside = _locate(access, surface, address)
+    operands = np.stack(data[: len(access.components)], axis=1)[inside].view(f"<u{4 * dwords}")
+    storage = Storage.over(surface.texels(write=True).reshape(-1))
+    offsets = index[inside] * surface.format.size
+    old = np.zeros((len(index), 1), operands.dtype)
+    compare = operands[:, 1].copy() if compares else None
+    old[inside, 0] = atomics.apply(storage, offsets, operation, operands[:, 0].copy(), compare)
+    return [*old.view(np.uint32).T.copy(), *data[dwords:]]
+
+
+def _describe(access: _Access, surface: Surface, address: Sequence[Words]) -> Words:
+    """Width, height, depth or layers, and levels. A level that does not exist has no size."""
+    exists = address[0] < surface.levels
+    sizes = surface.sizes[np.where(exists, address[0], 0)] * exists[:, None]
+    if surface.dim is Dim.D1_ARRAY:
+        sizes = sizes[:, [0, 2, 1]]
+    return np.column_stack([sizes, np.full(len(sizes), surface.levels)]).astype(np.uint32)
+
+
+def _sample(
+    access: _Access, surface: Surface, sampler: SamplerDescriptor, address: Sequence[Words]
+) -> Words:
+    unit = TextureUnit(surface, sampler, access.unnormalized)
+    registers = iter(address)
+
+    def take() -> NDArray[np.float32]:
+        return next(registers).view(np.float32)
+
+    packed = next(registers).astype(np.int64) if access.has("o") else None
+    bias = take() if access.has("b") else 0
+    reference = take() if access.has("c") else None
+    gradients = [take().astype(np.float64) for _ in range(2 * access.axes * access.has("d", "cd"))]
+    # A cube face's coordinates run from 1 to 2.
+    coordinates = [take() - np.float32(access.dim is Dim.CUBE) for _ in range(access.axes)]
+    zero = np.zeros(len(address[0]))
+    layer = _layer(surface, take() if "l" in _COORDINATES[access.dim] else zero)
+
+    lod = zero
+    if access.has("l"):
+        lod = take().astype(np.float64)
+    elif not access.has("lz") and unit.depends_on_lod:
+        gradients = gradients or _quad_gradients(coordinates)
+        lod = unit.lod_from_gradients(gradients[: access.axes], gradients[access.axes :]) + bias
+    if access.has("cl"):
+        lod = np.maximum(lod, take())
+
+    lookup = Lookup(coordinates, layer, lod, reference=reference)
+    if packed is not None:
+        lookup.offsets = [((packed >> 8 * axis & 63) ^ 32) - 32 for axis in range(access.axes)]
+    if access.action == "gather4":
+        return unit.gather(lookup, access.components[0])
+    return unit.sample(lookup)
+
+
+def _layer(surface: Surface, coordinate: NDArray[np.floating]) -> Integers:
+    """The hardware truncates, so the compiler must round. A cube array steps by eight."""
+    layers = int(surface.sizes[0, 2])
+    index = np.clip(np.nan_to_num(coordinate), 0, 2**20).astype(np.int64)
+    if surface.dim is Dim.CUBE:
+        index = np.minimum(index // 8, max(layers // 6 - 1, 0)) * 6 + np.minimum(index % 8, 5)
+    return np.minimum(index, layers - 1)
+
+
+def _quad_gradients(coordinates: list[NDArray[np.float32]]) -> list[Reals]:
+    if len(coordinates[0]) % 4:
+        raise ExecutionError("sampling with an implicit level needs whole quads of active lanes")
+    quads = [coordinate.astype(np.float64).reshape(-1, 4) for coordinate in coordinates]
+    return [np.repeat(quad[:, other] - quad[:, 0], 4) for other in (1, 2) for quad in quads]

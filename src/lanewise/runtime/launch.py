@@ -1,0 +1,52 @@
+"""Run one kernel of a code object on the caller's values."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.emulator.dispatch import Counts, Options, dispatch
+from lanewise.emulator.memory import Memory
+from lanewise.errors import BindingError
+from lanewise.runtime import printf
+from lanewise.runtime.arguments import Arguments
+from lanewise.runtime.grid import Grid
+from lanewise.runtime.hidden import fill_hidden
+from lanewise.runtime.packing import describe
+from lanewise.runtime.transfers import Transfers
+
+# Compilers widen loads of the last arguments, and HSA runtimes allow for it.
+_SEGMENT_GRANULE = 64
+
+
+def launch(
+    code: CodeObject,
+    loaded: LoadedKernel,
+    values: Mapping[Any, object],
+    grid: Grid,
+    options: Options,
+) -> Counts:
+    """The caller's arrays change only if the whole run succeeds."""
+    if not isinstance(values, Mapping):
+        raise BindingError(f"the bindings must be a dict by name, not {describe(values)}")
+    kernel = loaded.kernel
+    memory = Memory()
+    transfers = Transfers(memory)
+    size = (loaded.argument_bytes // _SEGMENT_GRANULE + 1) * _SEGMENT_GRANULE
+    arguments = Arguments(kernel.interface, values, transfers, size, kernel.lds_bytes)
+    if arguments.lds_bytes > code.target.lds_bytes:
+        raise BindingError(
+            f"a workgroup would need {arguments.lds_bytes} bytes of local memory;"
+            f" {code.target.name} allows {code.target.lds_bytes}"
+        )
+    fill_hidden(arguments, kernel, grid)
+    segment = memory.allocate("the kernel arguments", bytes(arguments.segment), writable=False)
+    dynamic_lds = arguments.lds_bytes - kernel.lds_bytes
+    counts = dispatch(code, loaded, memory, segment, grid.groups, grid.local, dynamic_lds, options)
+    if arguments.printf_address:
+        buffer = memory.read(arguments.printf_address)
+        sys.stdout.write(printf.render(buffer, kernel.interface.printf_formats))
+    transfers.write_back()
+    return counts
