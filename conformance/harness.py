@@ -80,9 +80,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     add("--failed", type=Path, metavar="JSON", help="run only the files that failed in this report")
     add("--jobs", type=int, default=1)
     add("--json", type=Path, metavar="FILE", help="write every case's result")
-    add(
-        "--known", type=Path, metavar="FILE", help="failures to expect, a regex and ' # cause' each"
-    )
+    add("--known", type=Path, metavar="FILE", help="a list of the failures to expect")
     add("--brief", action="store_true", help="show one case for each kind of failure")
     return parser
 

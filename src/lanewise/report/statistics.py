@@ -62,3 +62,12 @@ def measure(file: str, code: CodeObject, loaded: LoadedKernel, compile_ms: float
         occupancy_limit=limit,
         compile_ms=round(compile_ms, 1),
     )
+
+
+def _count_instructions(code: CodeObject, loaded: LoadedKernel) -> int:
+    """Those of the kernel's own symbol, which spans neither padding nor data."""
+    count, address = 0, loaded.entry
+    while address < loaded.entry + loaded.code_bytes:
+        address += decode(code.image, address, code.target, loaded.kernel.wave_size)[1]
+        count += 1
+    return count

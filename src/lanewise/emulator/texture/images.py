@@ -146,7 +146,7 @@ def _atomic(
     dwords = max(len(access.components) // (2 if compares else 1), 1)
     if surface.format.size != 4 * dwords:
         raise ExecutionError(
-            f"a {32 * dwords}-bit atomic on an image whose texels have {8 * surface.format.size} bits"
+            f"a {32 * dwords}-bit atomic on texels of {8 * surface.format.size} bits"
         )
     index, inside = _locate(access, surface, address)
     operands = np.stack(data[: len(access.components)], axis=1)[inside].view(f"<u{4 * dwords}")

@@ -1,0 +1,70 @@
+"""Read piglit's .shader_test files, and what their GLSL says that Vulkan's SPIR-V forgets."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+_SECTION = re.compile(r"^\[([\w ]+)\][ \t]*$", re.MULTILINE)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_VERSION = re.compile(r"^[ \t]*#[ \t]*version.*$", re.MULTILINE)
+_COUNTER = re.compile(r"layout\s*\(([^)]*)\)\s*uniform\s+(?:highp\s+)?atomic_uint\b([^;]*);")
+_RESOURCE = re.compile(
+    r"layout\s*\(([^)]*)\)[\w\s]*?\b(?:buffer|uniform\s+(?:\w+\s+)+?)\s*(\w+)\s*[;{\[]"
+)
+
+
+@dataclass
+class ShaderTest:
+    source: str
+    commands: list[str]
+
+    def counters(self) -> dict[str, tuple[int, int, int]]:
+        """The buffer, byte offset and size of each atomic counter."""
+        places = {}
+        ends: dict[int, int] = {}
+        for qualifiers, declarators in _COUNTER.findall(_COMMENT.sub("", self.source)):
+            buffer = _qualifier(qualifiers, "binding", 0)
+            ends[buffer] = _qualifier(qualifiers, "offset", ends.get(buffer, 0))
+            for name, dimensions in re.findall(r"(\w+)\s*((?:\[\d+\])*)", declarators):
+                size = 4 * math.prod(map(int, re.findall(r"\d+", dimensions)))
+                places[name] = buffer, ends[buffer], size
+                ends[buffer] += size
+        return places
+
+    def units(self) -> dict[str, int]:
+        """The binding point that each block and image declares. OpenGL's default is 0."""
+        found = _RESOURCE.findall(_COMMENT.sub("", self.source))
+        return {name: _qualifier(qualifiers, "binding", 0) for qualifiers, name in found}
+
+
+def read_shader_test(path: Path) -> ShaderTest:
+    _, *parts = _SECTION.split(path.read_text(errors="replace"))
+    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    texts = dict(sections)
+    first, *others = (text for title, text in sections if title == "compute shader")
+    if not _VERSION.search(first):
+        first = _version_line(texts["require"]) + first
+    # OpenGL links several units into one shader; here they become one source.
+    source = first + "".join(_VERSION.sub("", text) for text in others)
+    lines = (line.partition("#")[0].strip() for line in texts.get("test", "").splitlines())
+    return ShaderTest(source, list(filter(None, lines)))
+
+
+def find_compute_tests(root: Path) -> list[Path]:
+    folders = (root / "tests", root / "generated_tests")
+    paths = sorted(path for folder in folders for path in folder.rglob("*.shader_test"))
+    return [path for path in paths if b"\n[compute shader]" in path.read_bytes()]
+
+
+def _version_line(requirements: str) -> str:
+    match = re.search(r"GLSL( ES)? *>= *(\d)\.(\d\d)", requirements)
+    assert match, "the test names no GLSL version"
+    return f"#version {match[2]}{match[3]}{(match[1] or '').lower()}\n"
+
+
+def _qualifier(qualifiers: str, name: str, default: int) -> int:
+    match = re.search(rf"\b{name}\s*=\s*(\d+)", qualifiers)
+    return int(match[1]) if match else default

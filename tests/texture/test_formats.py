@@ -1,0 +1,72 @@
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+from lanewise.emulator.texture.formats import FORMATS, Numeric
+from lanewise.runtime.texel_formats import TEXEL_FORMATS
+from tests.support import oracles
+
+
+def load(name, texels):
+    raw = np.ascontiguousarray(texels).view(np.uint8).reshape(len(texels), -1)
+    return TEXEL_FORMATS[name].hardware.decode(raw)
+
+
+def store(name, rows, dtype=np.float32):
+    form = TEXEL_FORMATS[name]
+    return form.hardware.encode(np.array(rows, dtype).view(np.uint32)).view(form.dtype).tolist()
+
+
+def test_buffer_format_numbers_are_llvms():
+    forms = [form for form in FORMATS.values() if form.code < 128]
+    names = [f"BUF_FMT_{'_'.join(map(str, f.bits[::-1]))}_{f.numeric.upper()}" for f in forms]
+    text = "".join(f"tbuffer_load_format_x v0, off, s[0:3], 0 format:[{n}]\n" for n in names)
+    command = [oracles.program("llvm-mc-22"), "-triple=amdgcn", "-mcpu=gfx1030", "-show-encoding"]
+    listing = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+    words = [
+        bytes.fromhex(re.sub("0x|,", "", e)) for e in re.findall(r"encoding: \[(.*)\]", listing)
+    ]
+    assert [int.from_bytes(w, "little") >> 19 & 127 for w in words] == [f.code for f in forms]
+
+
+@pytest.mark.parametrize("name", ["r8", "r16", "r8_snorm", "r16_snorm"])
+def test_every_normalised_value_loads_as_its_fraction(name):
+    limits = np.iinfo(TEXEL_FORMATS[name].dtype)
+    values = np.arange(limits.min, limits.max + 1).astype(limits.dtype)
+    expected = np.maximum(values / limits.max, -1).astype(np.float32)
+    assert np.array_equal(load(name, values)[:, 0].view(np.float32), expected)
+
+
+def test_stores_round_and_saturate():
+    assert store("rgba8", [[-1, 0.5, 7, np.nan]]) == [[0, 128, 255, 0]]
+    assert store("rgba8_snorm", [[-2, -0.5, np.inf, 0.25]]) == [[-127, -64, 127, 32]]
+    assert store("rgba8ui", [[0, 255, 256, 2**32 - 1]], np.uint32) == [[0, 255, 255, 255]]
+    assert store("rgba16i", [[-40000, -5, 5, 40000]], np.int32) == [[-32768, -5, 5, 32767]]
+    assert store("rg16f", [[1e9, 0.1, 0, 0]]) == [[np.inf, float(np.float16(0.1))]]
+
+
+def test_packed_formats_keep_red_in_the_lowest_bits():
+    assert store("rgb10_a2", [[1, 0, 0.5, 1]]) == [[1023 | 512 << 20 | 3 << 30]]
+    assert store("r11f_g11f_b10f", [[1, -3, 1e9, 0]]) == [[0x3C0 | 0x3DF << 22]]
+    assert load("r11f_g11f_b10f", np.uint32([0x3E0 | 0x400 << 11])).view("f4")[0, :3].tolist() == [
+        1.5,
+        2,
+        0,
+    ]
+
+
+def test_srgb_curves_colour_but_not_alpha():
+    found = load("srgb8_alpha8", np.uint8([[10, 128, 255, 128]])).view(np.float32)
+    assert found[0] == pytest.approx([0.0030353, 0.2158605, 1, 128 / 255], abs=1e-6)
+
+
+@pytest.mark.parametrize("form", TEXEL_FORMATS.values(), ids=TEXEL_FORMATS)
+def test_what_was_loaded_stores_unchanged(form):
+    hardware = form.hardware
+    raw = np.random.default_rng(0).integers(0, 256, (500, hardware.size), np.uint8)
+    loaded = hardware.decode(raw)
+    if hardware.numeric is Numeric.FLOAT:
+        loaded = loaded[~np.isnan(loaded.view(np.float32)).any(axis=1)]
+    assert np.array_equal(hardware.decode(hardware.encode(loaded)), loaded)
