@@ -32,7 +32,7 @@ def download_piglit(destination: Path) -> None:
         unpacked = Path(scratch) / "unpacked"
         unpacked.mkdir()
         excluded = [f"--exclude=generated_tests/spec/{name}" for name in _LEFT_PACKED]
-        archive = ["dpkg-deb", "--fsys-tarfile", package]
+        archive = ["dpkg-deb", "--fsys-tarfile", str(package)]
         with subprocess.Popen(archive, stdout=subprocess.PIPE) as reader:
             subprocess.run(["tar", "x", "-C", unpacked, *excluded], stdin=reader.stdout, check=True)
         unpacked.rename(destination)

@@ -86,7 +86,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def run_suite(options: argparse.Namespace, find: Callable[[Path], list[Path]], run: Runner) -> int:
-    """Run the chosen files and print the failures. The exit status is 1 for an unexpected result."""
+    """Run the chosen files and print the failures. Returns 1 if a result is unexpected."""
     root = find_piglit(options.piglit)
     names = _choose([path.relative_to(root).as_posix() for path in find(root)], options)
     results: list[Result] = []

@@ -93,8 +93,8 @@ def run_case(case: Case, shader: Callable[[str], lanewise.Shader]) -> None:
 
 
 def _blank(output: Argument) -> Argument:
-    values = np.full(output.values.nbytes, _POISON, np.uint8).view(output.values.dtype)
-    values = values.reshape(output.values.shape)
+    values = np.empty_like(output.values)
+    values.view(np.uint8)[...] = _POISON
     return Argument(output.index, output.kind, values, output.width, properties=output.properties)
 
 

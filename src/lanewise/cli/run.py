@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 
 from lanewise.api import Settings, compile_source, interface_of, is_code_object, load
 from lanewise.cli.files import check_output, write_files
-from lanewise.cli.options import PATH, parse_pairs, source_options, target_option
+from lanewise.cli.options import PATH, Command, parse_pairs, source_options, target_option
 
 
 def _parse_extent(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -21,7 +22,7 @@ def _parse_extent(_: click.Context, __: click.Parameter, text: str | None) -> li
     return [int(word) for word in words]
 
 
-def _extent_option(name: str, help: str, **more: Any) -> Any:
+def _extent_option(name: str, help: str, **more: Any) -> Callable[[Command], Command]:
     return click.option(name, metavar="X,Y,Z", callback=_parse_extent, help=help, **more)
 
 

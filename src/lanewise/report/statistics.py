@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.isa.decode import decode
 from lanewise.isa.occupancy import extra_sgprs, occupancy
 
 REPORT_FORMAT = 1

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lanewise.errors import ExecutionError
 
-Words = NDArray[np.uint32]
+Words = NDArray[Any]  # Of uint32; NumPy's stubs lose the type in arithmetic.
 Bytes = NDArray[np.uint8]
 FLOAT_ONE = 0x3F800000
 

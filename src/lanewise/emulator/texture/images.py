@@ -208,7 +208,7 @@ def _layer(surface: Surface, coordinate: NDArray[np.floating]) -> Integers:
     index = np.clip(np.nan_to_num(coordinate), 0, 2**20).astype(np.int64)
     if surface.dim is Dim.CUBE:
         index = np.minimum(index // 8, max(layers // 6 - 1, 0)) * 6 + np.minimum(index % 8, 5)
-    return np.minimum(index, layers - 1)
+    return np.asarray(np.minimum(index, layers - 1))
 
 
 def _quad_gradients(coordinates: list[NDArray[np.float32]]) -> list[Reals]:

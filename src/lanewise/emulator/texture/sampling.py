@@ -155,7 +155,9 @@ def _wrap(index: Integers, size: Integers, mode: Wrap) -> Integers:
         return np.minimum(index, 2 * size - 1 - index)
     if mode & 1:  # Mirror once.
         index = np.maximum(index, -1 - index)
-    return np.clip(index, 0, size - 1) if mode <= Wrap.MIRROR_ONCE_EDGE else index
+    if mode <= Wrap.MIRROR_ONCE_EDGE:
+        index = np.clip(index, 0, size - 1)
+    return index
 
 
 def _blend(taps: list[tuple[Words, Reals]]) -> Words:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from lanewise.emulator.texture.descriptors import (
 )
 from lanewise.emulator.texture.formats import Bytes, Words, format_of
 
-Integers = NDArray[np.int64]
+Integers = NDArray[Any]  # Of int64.
 Mask = NDArray[np.bool_]
 View = Callable[[int, int, bool], Bytes]  # Gives the bytes at (address, size, for writing).
 
