@@ -1,0 +1,1 @@
+"""Expansions of the ops that the hardware lacks. `passes.lower_arithmetic` applies them."""
