@@ -15,8 +15,10 @@ class Feature(Enum):
     DPP_WAVE_SHIFTS = auto()  # The wave_* and row_bcast controls.
     DPP8 = auto()  # With the row_share and row_xmask controls.
     VOP3_DPP = auto()
+    DPP_SCALAR_SOURCE = auto()  # The second source of the 64-bit DPP form may be a scalar.
     OP_SEL = auto()  # 16-bit VOP3 instructions choose register halves.
-    TRUE16 = auto()
+    TRUE16 = auto()  # Short forms reach either half of v0 to v127, and no higher register.
+    HALF_REGISTER_NAMES = auto()  # LLVM spells a 16-bit operand v0.l or v0.h.
     NSA = auto()  # Image addresses need not be consecutive.
     PARTIAL_NSA = auto()  # The last image address may be a tuple that holds all the rest.
     DUAL_ISSUE = auto()
@@ -30,6 +32,7 @@ class Feature(Enum):
     FMA_MIX = auto()
     MAD_F32 = auto()
     FMAC_F32 = auto()
+    VECTOR_XNOR = auto()
     FAST_FMA_F32 = auto()
     DOT_PRODUCTS = auto()
     ADD_NO_CARRY = auto()

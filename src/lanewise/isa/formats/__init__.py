@@ -1,0 +1,1 @@
+"""Each family of formats in both directions: an instruction to its fields, and back."""
