@@ -1,0 +1,93 @@
+"""Copies of regions of a CFG, for inlining, unrolling and duplication."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.ir import ops
+from lanewise.ir.builder import fold
+from lanewise.ir.edges import add_edge, incoming_values
+from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Inst, Module, Value
+from lanewise.ir.types import B1, VOID
+
+
+def copy_of(inst: Inst, args: Sequence[Value]) -> Inst:
+    """The same instruction on other arguments, not yet in any block."""
+    copy = Inst(inst.op, inst.type, args, inst.attr, inst.flags, inst.location)
+    copy.name = inst.name
+    return copy
+
+
+def decided(inst: Inst, args: Sequence[Value], flush_denormals: bool) -> Value | None:
+    """What `inst` gives on `args`, if the constants among them settle it."""
+    op = inst.op
+    if op is ops.SELECT:
+        return args[2 - args[0].bits] if isinstance(args[0], Const) else None
+    if inst.type is B1 and (op is ops.AND or op is ops.OR):
+        absorbing = FALSE if op is ops.AND else TRUE
+        for this, other in (args, args[::-1]):
+            if isinstance(this, Const):
+                return this if this is absorbing else other
+    return fold(op, inst.type, args, flush_denormals)
+
+
+def clone_region(
+    module: Module, function: Function, region: Sequence[Block], values: dict[Value, Value]
+) -> dict[Block, Block]:
+    """Copy a region into `function`, leaving out what constants decide or make unreachable.
+
+    `region` is reducible, in reverse postorder, and entered only at its first block. `values`
+    maps that block's phis or parameters, and receives every other copied value. The copy of the
+    first block has no predecessor yet. Edges that leave the region, or go back to its first
+    block, lead from the copy to the original target.
+    """
+    position = {block: index for index, block in enumerate(region)}
+    copies = {region[0]: function.new_block(region[0].name)}
+    for block in region:
+        copy = copies.get(block)
+        if copy is None:
+            continue
+        if block is not region[0] and all(position[p] < position[block] for p in block.preds):
+            _drop_trivial_phis(block, values)
+        for inst in block:
+            if inst not in values and not inst.op.ends_block:
+                args = [values.get(arg, arg) for arg in inst.args]
+                known = decided(inst, args, module.flush_denormals)
+                values[inst] = known or copy.insert(copy_of(inst, args))
+        for target in _copy_terminator(block, copy, values):
+            incoming = [values.get(value, value) for value in incoming_values(block, target)]
+            if not position.get(target):
+                add_edge(copy, target, incoming)
+                continue
+            if target not in copies:
+                copies[target] = _start_copy(function, target, values)
+            add_edge(copy, copies[target], incoming)
+    return copies
+
+
+def _start_copy(function: Function, block: Block, values: dict[Value, Value]) -> Block:
+    copy = function.new_block(block.name)
+    copy.loop_hint = block.loop_hint
+    for phi in block.phis:
+        values[phi] = copy.insert(copy_of(phi, ()))
+    return copy
+
+
+def _drop_trivial_phis(block: Block, values: dict[Value, Value]) -> None:
+    for phi in block.phis:
+        copy = values[phi]
+        assert isinstance(copy, Inst)
+        if len(set(copy.args)) == 1:
+            values[phi] = copy.args[0]
+            copy.erase()
+
+
+def _copy_terminator(block: Block, copy: Block, values: dict[Value, Value]) -> list[Block]:
+    """End `copy`, and give the successors of `block` that it can reach."""
+    end = block.terminator
+    args = [values.get(arg, arg) for arg in end.args]
+    if end.op is ops.BRANCH and isinstance(args[0], Const):
+        copy.insert(Inst(ops.JUMP, VOID, location=end.location))
+        return [block.succs[1 - args[0].bits]]
+    copy.insert(copy_of(end, args))
+    return list(block.succs)

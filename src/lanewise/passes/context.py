@@ -1,0 +1,33 @@
+"""What every pass is given beside the function that it works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lanewise.errors import Location
+from lanewise.ir.builder import Builder
+from lanewise.ir.nodes import Function, Module, Remark
+from lanewise.isa.occupancy import vgpr_limit
+from lanewise.passes.options import CompileOptions
+
+
+@dataclass(frozen=True, slots=True)
+class PassContext:
+    module: Module
+    options: CompileOptions
+
+    @property
+    def vgprs_at_full_occupancy(self) -> int:
+        """Or fewer, if the user asks for it."""
+        options = self.options
+        most = vgpr_limit(options.target, options.wave_size, options.target.waves_per_simd)
+        return min(most, options.max_vgprs or most)
+
+    def builder(self, function: Function) -> Builder:
+        return Builder(self.module, function)
+
+    def remark(self, kind: str, location: Location | None, message: str, advice: str) -> None:
+        """Tell the user, once, however many copies of the code there are."""
+        remark = Remark(kind, location, message, advice)
+        if remark not in self.module.remarks:
+            self.module.remarks.append(remark)

@@ -1,0 +1,128 @@
+"""Replaces calls with their callees' bodies, from the leaves of the call graph up.
+
+Each function is tidied once its own calls are gone, so that no work is repeated for each copy.
+Needs reducible functions. Leaves only the functions that are still called, and gives the entry
+point those private variables of the module that no other function uses.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from lanewise.analysis.calls import CallGraph
+from lanewise.analysis.dominators import block_order
+from lanewise.ir import ops
+from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.clone import clone_region
+from lanewise.ir.edges import add_edge, split_block
+from lanewise.ir.nodes import Block, Function, Inst, Module, Value, undef
+from lanewise.ir.types import HANDLES, VOID
+from lanewise.passes.context import PassContext
+from lanewise.passes.simplify_cfg import simplify_cfg
+from lanewise.passes.sroa import replace_members, sroa
+
+# Whether the back end can emit a call that it need not.
+KEEP_LARGE_CALLS = False
+# A call is kept only if the callee has this many instructions, and its copies would add this many.
+LARGE_FUNCTION = 300
+LARGE_GROWTH = 3000
+
+
+def inline(context: PassContext) -> bool:
+    module = context.module
+    graph = CallGraph(module)
+    changed = False
+    for function in graph.bottom_up:
+        calls = [call for call in graph.calls[function] if should_inline(call, graph)]
+        for call in reversed(calls):  # Last first: each split then moves few instructions.
+            _inline_call(function, call, context)
+        if calls:
+            changed = True
+            simplify_cfg(function, context)
+            if function is not module.entry:
+                sroa(function, context)
+    called = CallGraph(module).sites
+    changed |= len(called) < len(module.functions)
+    module.functions = [function for function in module.functions if function in called]
+    return _localize_variables(module) or changed
+
+
+def should_inline(call: Inst, graph: CallGraph) -> bool:
+    callee: Function = call.attr
+    if callee in graph.recursive:
+        return False
+    if not KEEP_LARGE_CALLS or callee.inline or _needs_inlining(call):
+        return True
+    if callee.inline is False:
+        return False
+    size = sum(1 for _ in callee.instructions())
+    return size < LARGE_FUNCTION or size * (len(graph.sites[callee]) - 1) < LARGE_GROWTH
+
+
+def _needs_inlining(call: Inst) -> bool:
+    """A handle cannot be passed; a stack or constant pointer would hide what it points to."""
+    if call.type in HANDLES or any(member in HANDLES for member in call.type.members):
+        return True
+    for arg in call.args:
+        while arg.op is ops.PTRADD or arg.op is ops.SPACE_CAST:
+            arg = arg.args[0]
+        if arg.type in HANDLES or arg.op is ops.ADDRESS:
+            return True
+    callee: Function = call.attr
+    return any(
+        inst.op is ops.ADDRESS
+        and inst.attr.space is Space.PRIVATE
+        and inst.attr not in callee.variables
+        for inst in callee.instructions()
+    )
+
+
+def _inline_call(caller: Function, call: Inst, context: PassContext) -> None:
+    callee: Function = call.attr
+    head = call.block
+    tail = split_block(caller, call)
+    values: dict[Value, Value] = {
+        inst: call.args[inst.attr] for inst in callee.entry if inst.op is ops.PARAMETER
+    }
+    copies = clone_region(context.module, caller, block_order(callee), values)
+    fresh = {variable: replace(variable) for variable in callee.variables}
+    caller.variables += fresh.values()
+    head.insert(Inst(ops.JUMP, VOID, location=call.location))
+    add_edge(head, copies[callee.entry])
+    returned = []
+    for block in copies.values():
+        _adopt(block, call, fresh)
+        end = block.terminator
+        if end.op is ops.RETURN:
+            returned.append(list(end.args))
+            block.insert(Inst(ops.JUMP, VOID, location=end.location))
+            end.erase()
+            add_edge(block, tail)
+    types = call.type.members or [call.type] * (call.type is not VOID)
+    results = [
+        tail.add_phi(type, [row[index] for row in returned]) if returned else undef(type)
+        for index, type in enumerate(types)
+    ]
+    replace_members(call, results)
+
+
+def _adopt(block: Block, call: Inst, fresh: dict[Variable, Variable]) -> None:
+    """Library code has no source of its own, and is charged to the line that calls it."""
+    for inst in block:
+        if inst.location is None:
+            inst.location = call.location
+        if inst.op is ops.ADDRESS:
+            inst.attr = fresh.get(inst.attr, inst.attr)
+
+
+def _localize_variables(module: Module) -> bool:
+    elsewhere = {
+        inst.attr
+        for function in module.functions[1:]
+        for inst in function.instructions()
+        if inst.op is ops.ADDRESS
+    }
+    local = [v for v in module.variables if v.space is Space.PRIVATE and v not in elsewhere]
+    module.entry.variables += local
+    module.variables = [variable for variable in module.variables if variable not in local]
+    return bool(local)

@@ -1,0 +1,83 @@
+"""The optimiser's last word on a module: what it still uses, and whether that can be compiled."""
+
+from __future__ import annotations
+
+from lanewise.errors import UnsupportedError
+from lanewise.interface import Binding, Kind
+from lanewise.ir import ops
+from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.nodes import Const, Function, Inst, Value
+from lanewise.ir.types import HANDLES
+from lanewise.passes.context import PassContext
+from lanewise.passes.sroa import accessed_types
+
+
+def drop_unused(context: PassContext) -> bool:
+    """Drop the variables that nothing mentions, and mark which bindings `run` needs."""
+    module = context.module
+    bindings = module.interface.bindings
+    variables: set[Variable] = set()
+    used: set[int] = set()
+    for function in module.functions:
+        for inst in function.instructions():
+            if inst.op is ops.ADDRESS:
+                variables.add(inst.attr)
+            elif inst.op is ops.RESOURCE:
+                used.add(inst.attr.binding)
+            elif inst.op is ops.LOAD and inst.attr.space is Space.ARGUMENT:
+                used.update(_bindings_read(inst, bindings))
+    changed = False
+    for owner in (module, *module.functions):
+        kept = [variable for variable in owner.variables if variable in variables]
+        changed |= len(kept) < len(owner.variables)
+        owner.variables = kept
+    for function in module.functions:
+        _explain_scratch(function, context)
+    for index, binding in enumerate(bindings):
+        changed |= binding.used != (index in used)
+        binding.used = index in used
+    return changed
+
+
+def check_handles(function: Function, context: PassContext) -> bool:
+    """Refuse a buffer, image or sampler that is still kept in memory: it has no bytes there."""
+    for inst in function.instructions():
+        if inst.op is ops.LOAD or inst.op is ops.STORE:
+            for type in accessed_types(inst):
+                if type in HANDLES:
+                    raise UnsupportedError(
+                        f"a {type} is kept in {_holder(inst.args[0])}, which is indexed at run "
+                        "time or whose address escapes; index an array of descriptors instead",
+                        inst.location,
+                    )
+    return False
+
+
+def _explain_scratch(function: Function, context: PassContext) -> None:
+    for variable in function.variables if context.options.opt > 1 else ():
+        context.remark(
+            "scratch-array",
+            variable.location,
+            f"'{variable.name}' ({variable.size} bytes a lane) is kept in scratch memory, because "
+            "it is indexed at run time and is too large or too busy for registers",
+            "index it only with constants or in loops that can be unrolled, make it smaller, or "
+            "move it to shared memory",
+        )
+
+
+def _holder(pointer: Value) -> str:
+    while pointer.op is ops.PTRADD:
+        pointer = pointer.args[0]
+    if isinstance(pointer, Inst) and pointer.op is ops.ADDRESS:
+        return f"the variable '{pointer.attr.name}'"
+    return "memory"
+
+
+def _bindings_read(load: Inst, bindings: list[Binding]) -> list[int]:
+    """A load at an offset that is not constant may read any value, but nothing else."""
+    pointer = load.args[0]
+    if isinstance(pointer, Const):
+        start = pointer.bits + load.attr.offset
+        end = start + load.type.size
+        return [i for i, b in enumerate(bindings) if b.offset < end and start < b.offset + b.size]
+    return [index for index, binding in enumerate(bindings) if binding.kind is Kind.VALUE]
