@@ -15,7 +15,7 @@ Array = NDArray[Any]
 _SLOT_BITS = 35  # Each region has 32 GiB of addresses to itself.
 _MAX_REGIONS = (1 << (47 - _SLOT_BITS)) - 1  # Descriptors hold 48-bit addresses.
 # A region starts just below a multiple of 4 GiB, so code that drops an address's carry faults.
-_START_IN_SLOT = (1 << (_SLOT_BITS - 1)) - 256
+_MIDDLE_OF_SLOT = 1 << (_SLOT_BITS - 1)
 _WIDEST_LOAD = 64
 
 
@@ -80,17 +80,20 @@ class Memory:
 
     def __init__(self) -> None:
         self._regions: dict[int, Region] = {}
-        self.watch_stores = False
+        self.watch_stores = False  # Whether regions keep their `before_stores`.
+        self.has_stores = False
 
-    def allocate(self, name: str, contents: bytes | Array | int, writable: bool = True) -> int:
-        """Map a copy of `contents`, or that many zeros, at an address aligned to 256 bytes."""
+    def allocate(
+        self, name: str, contents: bytes | Array | int, writable: bool = True, align: int = 256
+    ) -> int:
+        """Map a copy of `contents`, or that many zeros, and return its address."""
         if isinstance(contents, np.ndarray):
             contents = contents.tobytes()
         size = contents if isinstance(contents, int) else len(contents)
         slot = next(reversed(self._regions), 0) + 1
-        if slot > _MAX_REGIONS or size > _START_IN_SLOT:
+        if slot > _MAX_REGIONS or size > _MIDDLE_OF_SLOT:
             raise BindingError(f"'{name}' does not fit in the GPU's address space")
-        region = Region(name, (slot << _SLOT_BITS) + _START_IN_SLOT, size, writable)
+        region = Region(name, (slot << _SLOT_BITS) + _MIDDLE_OF_SLOT - align, size, writable)
         if not isinstance(contents, int):
             region.bytes[:size] = np.frombuffer(contents, np.uint8)
         self._regions[slot] = region
@@ -149,6 +152,7 @@ class Memory:
 
     def forget_stores(self) -> None:
         """Note that the scalar cache has been emptied."""
+        self.has_stores = False
         for region in self._regions.values():
             region.before_stores = None
 
@@ -161,6 +165,7 @@ class Memory:
     def _note_store(self, region: Region) -> None:
         if self.watch_stores and region.before_stores is None:
             region.before_stores = Storage(region.bytes.copy())
+            self.has_stores = True
 
     def split(
         self, addresses: Array, width: int, store: bool

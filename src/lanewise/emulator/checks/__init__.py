@@ -1,0 +1,1 @@
+"""What the emulator verifies besides results: waits, hazards, undefined values and barriers."""

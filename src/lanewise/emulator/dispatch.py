@@ -1,0 +1,146 @@
+"""Runs one kernel over a grid of workgroups."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.codeobject.program import Input
+from lanewise.emulator.code import shared_code
+from lanewise.emulator.counts import Counts
+from lanewise.emulator.executor import Executor
+from lanewise.emulator.launch import KernelDescriptor, Launch, Triple, dispatch_packet, queue
+from lanewise.emulator.memory import Fault, Memory
+from lanewise.emulator.observers import Observer
+from lanewise.emulator.translate.step import Step
+from lanewise.emulator.waves import Batch, Waves
+from lanewise.errors import BindingError, ExecutionError, UnsupportedError
+from lanewise.isa.opcodes import Unit
+
+__all__ = ["Counts", "Options", "dispatch"]
+
+_GENERATIONS = (10,)
+_BATCH_LANES = 16384  # Enough to hide Python's overhead, and few enough to stay in the cache.
+_BATCH_BYTES = 64 << 20  # Of LDS and scratch.
+_MAX_WORKGROUP_LANES = 1024
+_PAGE = 4096
+_SCALAR_UNITS = (Unit.SALU, Unit.SMEM, Unit.BRANCH, Unit.CONTROL)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    checks: bool = True  # Stray pointers and the step budget stop a run even without them.
+    step_budget: int = 10_000_000  # Instructions for any one wave.
+    observers: Sequence[Observer] = ()
+
+
+def dispatch(
+    code_object: CodeObject,
+    kernel: LoadedKernel,
+    memory: Memory,
+    argument_address: int,
+    groups: Triple,
+    local: Triple,
+    dynamic_lds_bytes: int = 0,
+    options: Options | None = None,
+    grid: Triple | None = None,
+) -> Counts:
+    """`grid` counts work-items, and is needed only where the last workgroups are partial."""
+    options, target = options or Options(), code_object.target
+    descriptor = KernelDescriptor.unpack(code_object.image, kernel.descriptor)
+    lds_bytes = descriptor.lds_bytes + dynamic_lds_bytes
+    grid = grid or (groups[0] * local[0], groups[1] * local[1], groups[2] * local[2])
+    _validate(code_object, local, grid, lds_bytes)
+    lanes = descriptor.lanes(target)
+    text = (range(at, at + size) for at, size, _, executable in code_object.segments if executable)
+    code = shared_code(code_object.image, tuple(text), target, lanes)
+    explain = partial(_explain, code_object, groups)
+    executor = Executor(code, descriptor.vgprs(lanes), options.step_budget, explain)
+
+    waves = -(-math.prod(local) // lanes)
+    private_bytes = lds_bytes + waves * lanes * descriptor.scratch_bytes
+    batch_size = max(min(_BATCH_LANES // (waves * lanes), _BATCH_BYTES // (private_bytes + 1)), 1)
+    with ExitStack() as stack, np.errstate(all="ignore"):
+
+        def allocate(name: str, contents: bytes | int, writable: bool = False) -> int:
+            address = memory.allocate(name, contents, writable, _PAGE)
+            stack.callback(memory.free, address)
+            return address
+
+        has_variables = any(segment.writable for segment in code_object.segments)
+        base = allocate("the code object", len(code_object.image) + _PAGE, has_variables)
+        memory.write(base, bytes(code_object.load(base)))
+        packet = dispatch_packet(
+            local,
+            grid,
+            descriptor.scratch_bytes,
+            lds_bytes,
+            base + kernel.descriptor,
+            argument_address,
+        )
+        pointers = {
+            Input.DISPATCH_POINTER: allocate("the dispatch packet", packet),
+            Input.QUEUE_POINTER: allocate("the queue", queue()),
+            Input.ARGUMENT_POINTER: argument_address,
+        }
+        entry = kernel.descriptor + descriptor.entry_offset
+        launch = Launch(descriptor, target, entry, groups, local, grid, pointers)
+        memory.watch_stores = options.checks
+        stack.callback(memory.forget_stores)
+        for first in range(0, math.prod(groups), batch_size):
+            batch = Batch(
+                memory=memory,
+                code_base=base,
+                checks=options.checks,
+                lanes=lanes,
+                first_workgroup=first,
+                workgroups=min(batch_size, math.prod(groups) - first),
+                waves_per_workgroup=waves,
+                lds_bytes=lds_bytes,
+                scratch_bytes=descriptor.scratch_bytes,
+                workgroup_processor=descriptor.workgroup_processor,
+                observers=options.observers,
+            )
+            for observer in options.observers:
+                observer.starting(batch)
+            executor.run(launch.waves(batch))
+    return executor.counts()
+
+
+def _validate(code_object: CodeObject, local: Triple, grid: Triple, lds_bytes: int) -> None:
+    target = code_object.target
+    if target.generation not in _GENERATIONS:
+        raise UnsupportedError(f"the emulator runs gfx10 code, and this is for {target.name}")
+    if min(local) < 1 or math.prod(local) > _MAX_WORKGROUP_LANES:
+        raise BindingError(f"a workgroup has 1 to {_MAX_WORKGROUP_LANES} work-items, not {local}")
+    if not all(0 <= size < 1 << 32 for size in grid):
+        raise BindingError(f"a grid of {grid} work-items does not fit in a dispatch packet")
+    if lds_bytes > target.lds_bytes:
+        raise BindingError(
+            f"a workgroup needs {lds_bytes} bytes of LDS, and {target.name} has {target.lds_bytes}"
+        )
+
+
+def _explain(
+    code_object: CodeObject, groups: Triple, fault: Fault, waves: Waves, step: Step | None
+) -> ExecutionError:
+    batch = waves.batch
+    element = int(waves.active.argmax()) if fault.element is None else fault.element
+    row, lane = divmod(element, batch.lanes)
+    workgroup, wave = divmod(int(waves.ids[row]), batch.waves_per_workgroup)
+    z, y, x = np.unravel_index(batch.first_workgroup + workgroup, groups[::-1])
+    who = f"workgroup ({x}, {y}, {z}), wave {wave}"
+    if step is None:
+        where = f"at {waves.pc:#x}"
+    else:
+        where = f"{step.name} at {step.address:#x}"
+        if step.opcode.unit not in _SCALAR_UNITS or lane:
+            who += f", lane {lane}"
+    location = code_object.location(waves.pc if step is None else step.address)
+    return ExecutionError(f"{fault.message} ({where}; {who})", location)

@@ -1,0 +1,173 @@
+"""What HSA sets up before a wave starts: the dispatch packet, scratch and the first registers."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanewise.codeobject.program import Input
+from lanewise.emulator.checks.timing import Timing
+from lanewise.emulator.memory import Array
+from lanewise.emulator.mode import Mode
+from lanewise.emulator.texture.descriptors import Bounds, BufferDescriptor
+from lanewise.emulator.vector import U32
+from lanewise.emulator.waves import (
+    PRIVATE_APERTURE,
+    SCRATCH_ADDRESS,
+    SHARED_APERTURE,
+    Batch,
+    Waves,
+    pack_mask,
+)
+from lanewise.isa.instruction import EXEC, VGPR0
+from lanewise.isa.targets import Target
+
+Triple = tuple[int, int, int]
+
+_USER_INPUTS = list(Input)[:7]  # In the order of their bits in the code properties.
+_SYSTEM_INPUT_BITS = {  # In COMPUTE_PGM_RSRC2.
+    Input.GROUP_ID_X: 7,
+    Input.GROUP_ID_Y: 8,
+    Input.GROUP_ID_Z: 9,
+    Input.GROUP_INFO: 10,
+    Input.SCRATCH_WAVE_OFFSET: 0,
+}
+_DYNAMIC_STACK_BYTES = 16384
+_KERNEL_DISPATCH = 2
+
+
+@dataclass(frozen=True, slots=True)
+class KernelDescriptor:
+    """Read from the bytes, as the hardware does, and not from the metadata."""
+
+    lds_bytes: int
+    fixed_scratch_bytes: int
+    entry_offset: int
+    resources1: int
+    resources2: int
+    properties: int
+
+    @staticmethod
+    def unpack(image: bytes, address: int) -> KernelDescriptor:
+        return KernelDescriptor(*struct.unpack_from("<II8xq24xIIH", image, address))
+
+    def lanes(self, target: Target) -> int:
+        return 32 if 32 in target.wave_sizes and self.properties >> 10 & 1 else 64
+
+    def vgprs(self, lanes: int) -> int:
+        return ((self.resources1 & 63) + 1) * (256 // lanes)
+
+    @property
+    def scratch_bytes(self) -> int:
+        if not self.resources2 & 1:
+            return 0
+        size = self.fixed_scratch_bytes + _DYNAMIC_STACK_BYTES * (self.properties >> 11 & 1)
+        return -(-size // 4) * 4
+
+    @property
+    def workgroup_processor(self) -> bool:
+        return bool(self.resources1 >> 29 & 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    descriptor: KernelDescriptor
+    target: Target
+    entry: int
+    groups: Triple
+    local: Triple
+    grid: Triple
+    pointers: dict[Input, int]
+
+    def waves(self, batch: Batch) -> Waves:
+        """All of the batch's waves, at the kernel's first instruction."""
+        ids, mode = np.arange(batch.waves), Mode.at_launch(self.descriptor.resources1)
+        workgroup, wave = np.divmod(ids[:, None], batch.waves_per_workgroup)
+        group_id = _coordinates(batch.first_workgroup + workgroup, self.groups)
+        # The last group along an axis is smaller if the grid ends within it.
+        shape = [
+            np.minimum(size, total - index * size)
+            for size, total, index in zip(self.local, self.grid, group_id, strict=True)
+        ]
+        item = wave * batch.lanes + np.arange(batch.lanes)
+        exists = item < shape[0] * shape[1] * shape[2]
+
+        waves = Waves(batch, ids, self.entry, mode, Timing.at_launch(self.target))
+        mask = pack_mask(exists)
+        waves.set(EXEC, mask[:, :1])
+        waves.set(EXEC + 1, mask[:, 1:] if batch.lanes == 64 else 0)
+        dimensions = (self.descriptor.resources2 >> 11 & 3) + 1
+        for axis, local_id in enumerate(_coordinates(item, shape)[:dimensions]):
+            waves.set(VGPR0 + axis, local_id)
+        self._set_sgprs(waves, group_id, wave)
+        waves.exec_changed()
+        occupied = exists[:, 0]
+        return waves if occupied.all() else waves.part(occupied.nonzero()[0])
+
+    def _set_sgprs(self, waves: Waves, group_id: Sequence[Array], wave: Array) -> None:
+        batch, descriptor = waves.batch, self.descriptor
+        values = self.pointers | {
+            Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes),
+            Input.DISPATCH_ID: 0,
+            Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS,
+            Input.SCRATCH_SIZE: batch.scratch_bytes,
+        }
+        words = [
+            values[kind] >> 32 * index & 0xFFFFFFFF
+            for bit, kind in enumerate(_USER_INPUTS)
+            if descriptor.properties >> bit & 1
+            for index in range(kind.dwords)
+        ]
+        user_count = descriptor.resources2 >> 1 & 31
+        for number, word in enumerate(words[:user_count]):
+            waves.set(number, word)
+        system = {
+            Input.GROUP_ID_X: group_id[0],
+            Input.GROUP_ID_Y: group_id[1],
+            Input.GROUP_ID_Z: group_id[2],
+            Input.GROUP_INFO: (wave == 0) << 31
+            | wave << 20
+            | wave << 6
+            | batch.waves_per_workgroup,
+            Input.SCRATCH_WAVE_OFFSET: waves.ids[:, None] * (batch.lanes * batch.scratch_bytes),
+        }
+        enabled = (
+            kind for kind, bit in _SYSTEM_INPUT_BITS.items() if descriptor.resources2 >> bit & 1
+        )
+        for number, kind in enumerate(enabled, user_count):
+            waves.set(number, system[kind].astype(U32))
+
+
+def _coordinates(index: Array, shape: Sequence[int] | Sequence[Array]) -> list[Array]:
+    rest, x = np.divmod(index, shape[0])
+    z, y = np.divmod(rest, shape[1])
+    return [x, y, z]
+
+
+def _scratch_descriptor(lanes: int) -> int:
+    descriptor = BufferDescriptor(
+        base=SCRATCH_ADDRESS,
+        swizzle_enable=1,
+        records=0xFFFFFFFF,
+        index_stride=int(math.log2(lanes // 8)),
+        add_tid=1,
+        oob_select=Bounds.NONE,
+    )
+    return int.from_bytes(descriptor.pack(), "little")
+
+
+def dispatch_packet(
+    local: Triple, grid: Triple, scratch_bytes: int, lds_bytes: int, kernel: int, arguments: int
+) -> bytes:
+    dimensions = max((axis + 1 for axis, size in enumerate(grid) if size > 1), default=1)
+    sizes = (*local, *grid, scratch_bytes, lds_bytes)
+    return struct.pack("<HH3H2x5IQQ16x", _KERNEL_DISPATCH, dimensions, *sizes, kernel, arguments)
+
+
+def queue() -> bytes:
+    """Kernels read only the apertures from it."""
+    return struct.pack("<64xII184x", SHARED_APERTURE >> 32, PRIVATE_APERTURE >> 32)

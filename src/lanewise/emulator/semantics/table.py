@@ -1,0 +1,83 @@
+"""The table of operations.
+
+A signature lists results, then sources: "u32 scc:bool = u32 u32". Plain entries are the
+instruction's written operands, in order. "place:type" is one that the syntax leaves out: SCC, VCC,
+EXEC, the old value of the destination, or the lane's number. A `mask` is a bit for each lane.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from lanewise.emulator import vector
+from lanewise.emulator.vector import Type, Vector
+
+Function = Callable[..., Vector]
+
+TYPES: dict[str, Type] = {
+    name: getattr(vector, name.upper())
+    for name in ("bool", "u16", "u32", "u64", "i16", "i32", "i64", "f16", "f32", "f64")
+} | {"mask": vector.BOOL}
+
+
+class Denormals(Enum):
+    BY_MODE = auto()
+    FLUSHED = auto()
+    KEPT = auto()
+
+
+class Slot(NamedTuple):
+    place: str  # Empty for a written operand.
+    dtype: Type
+
+
+class Operation(NamedTuple):
+    signature: str
+    function: Function
+    clamped: Function | None = None  # What an integer operation computes under `clamp`.
+    directed: Function | None = None  # Takes a `Rounding` first; for modes other than nearest.
+    ieee: Function | None = None  # What it computes in IEEE mode, where that differs.
+    denormals: Denormals = Denormals.BY_MODE
+
+    @property
+    def results(self) -> tuple[Slot, ...]:
+        return _slots(self.signature.partition("=")[0])
+
+    @property
+    def sources(self) -> tuple[Slot, ...]:
+        return _slots(self.signature.partition("=")[2])
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+def define(
+    names: str,
+    signature: str,
+    function: Function,
+    *,
+    clamped: Function | None = None,
+    directed: Function | None = None,
+    ieee: Function | None = None,
+    denormals: Denormals = Denormals.BY_MODE,
+) -> None:
+    for name in names.split():
+        OPERATIONS[name] = Operation(signature, function, clamped, directed, ieee, denormals)
+
+
+def define_all(signature: str, functions: dict[str, Function]) -> None:
+    for names, function in functions.items():
+        define(names, signature, function)
+
+
+def swapped(function: Function) -> Function:
+    return lambda a, b, *rest: function(b, a, *rest)
+
+
+@cache
+def _slots(entries: str) -> tuple[Slot, ...]:
+    parts = (entry.rpartition(":") for entry in entries.split())
+    return tuple(Slot(place, TYPES[name]) for place, _, name in parts)

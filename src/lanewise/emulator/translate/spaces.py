@@ -1,0 +1,88 @@
+"""Addresses in LDS and in scratch, checked against what the kernel has allocated."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lanewise.emulator.checks import barriers
+from lanewise.emulator.memory import Array, Fault
+from lanewise.emulator.translate.step import Step
+from lanewise.emulator.translate.transfer import Piece
+from lanewise.emulator.vector import I64
+from lanewise.emulator.waves import SCRATCH_ADDRESS, Waves
+from lanewise.isa.targets import Feature
+
+
+def flat_indices(chosen: Array) -> Array | slice:
+    indices = chosen.reshape(-1).nonzero()[0]
+    return slice(None) if len(indices) == chosen.size else indices
+
+
+def _first(lanes: Array) -> int:
+    return int(lanes.argmax())
+
+
+def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size: int) -> Piece:
+    """Without checks, an access beyond the allocation is dropped, as on the hardware."""
+    batch, offsets = w.batch, w.spread(offsets)
+    loads = "load" in step.opcode.flags
+    # Compilers widen aligned loads, so a load has only to start inside.
+    last = min(batch.lds_bytes - 1, batch.lds_stride - size) if loads else batch.lds_bytes - size
+    outside = chosen & (offsets > last)
+    if np.count_nonzero(outside):
+        if batch.checks:
+            raise Fault(
+                f"stray LDS access: {size} bytes at offset {offsets.flat[_first(outside)]}, "
+                f"but the workgroup has {batch.lds_bytes} bytes",
+                _first(outside),
+            )
+        chosen = chosen & ~outside
+    if size > 4 and batch.checks and batch.workgroup_processor:
+        _check_alignment(step, chosen, offsets, size)
+    lanes = w.active_lanes if chosen is w.active else flat_indices(chosen)
+    addresses = (w.ids // batch.waves_per_workgroup * batch.lds_stride)[:, None] + offsets
+    piece = Piece(batch.lds, lanes, addresses.reshape(-1)[lanes], start, size)
+    if batch.checks and batch.waves_per_workgroup > 1:
+        if "store" in step.opcode.flags:
+            batch.last_lds_stores[w.ids] = np.where(chosen, addresses, -1)
+        elif batch.unfinished_lds_stores is not None:
+            barriers.check_lds_read(w, chosen, addresses)
+    return piece
+
+
+def _check_alignment(step: Step, chosen: Array, offsets: Array, size: int) -> None:
+    if step.target.has(Feature.LDS_MISALIGNED_BUG):
+        misaligned = chosen & (offsets & (7 if size == 8 else 15) != 0)
+        if misaligned.any():
+            raise Fault(
+                f"hazard LdsMisaligned: {size} bytes at offset {offsets.flat[_first(misaligned)]} "
+                f"in workgroup-processor mode",
+                _first(misaligned),
+            )
+
+
+def in_scratch(w: Waves, chosen: Array, base: Array, offsets: Array, size: int) -> Piece:
+    """`base` is the wave's address, and `offsets` count each lane's own bytes from there.
+
+    The hardware interleaves the lanes' dwords. Here each lane's bytes lie together, which no
+    instruction can tell apart.
+    """
+    batch, ids = w.batch, w.ids[:, None]
+    from_wave = base.astype(I64) - (SCRATCH_ADDRESS + ids * (batch.scratch_bytes * batch.lanes))
+    if np.count_nonzero(crooked := from_wave % (4 * batch.lanes)):
+        wrong = chosen & (crooked != 0)
+        if wrong.any():
+            raise Fault(
+                "stray scratch access: the wave's offset splits a row of lanes", _first(wrong)
+            )
+    offsets = w.spread(from_wave // batch.lanes + offsets)
+    outside = chosen & ((offsets < 0) | (offsets > batch.scratch_bytes - size))
+    if np.count_nonzero(outside):
+        raise Fault(
+            f"stray scratch access: {size} bytes at offset {offsets.flat[_first(outside)]}, "
+            f"but a lane has {batch.scratch_bytes} bytes",
+            _first(outside),
+        )
+    lanes = w.active_lanes if chosen is w.active else flat_indices(chosen)
+    addresses = (ids * batch.lanes + np.arange(batch.lanes)) * batch.scratch_bytes + offsets
+    return Piece(batch.scratch, lanes, addresses.reshape(-1)[lanes], 0, size)

@@ -1,0 +1,225 @@
+"""One translated instruction, and the closures that read and write its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+
+from lanewise.emulator.memory import Array, Fault
+from lanewise.emulator.mode import Mode
+from lanewise.emulator.vector import BOOL, U32, U64, UNSIGNED, Type
+from lanewise.emulator.waves import (
+    OTHER_LANES,
+    PRIVATE_APERTURE,
+    SHARED_APERTURE,
+    Waves,
+    pack_mask,
+    unpack_mask,
+)
+from lanewise.isa.instruction import (
+    EXEC,
+    EXECZ,
+    NULL,
+    PRIVATE_BASE,
+    SHARED_BASE,
+    VCC,
+    VCCZ,
+    VGPR0,
+    Imm,
+    Instruction,
+    Operand,
+    Reg,
+)
+from lanewise.isa.opcodes import Opcode
+from lanewise.isa.targets import Target
+
+Run = Callable[[Waves], None]
+Reader = Callable[[Waves], Array]
+Writer = Callable[[Waves, Array], None]
+Binder = Callable[["Step"], Run]
+
+_CONSTANT_REGISTERS = {
+    NULL: 0,
+    SHARED_BASE: SHARED_APERTURE,
+    SHARED_BASE + 1: SHARED_APERTURE + 0xFFFFFFFF,
+    PRIVATE_BASE: PRIVATE_APERTURE,
+    PRIVATE_BASE + 1: PRIVATE_APERTURE + 0xFFFFFFFF,
+}
+_ZERO_TESTS = {VCCZ: VCC, EXECZ: EXEC}
+_THIRTY_TWO = np.array(32, U64)
+
+
+def nothing(waves: Waves) -> None:
+    pass
+
+
+def span(first: int, count: int) -> int:
+    """The set of `count` consecutive registers."""
+    return (1 << count) - 1 << first
+
+
+class Step:
+    """Asking for a reader or a writer records its registers, so the checks see what really runs."""
+
+    __slots__ = (
+        "address",
+        "decides",
+        "ends_block",
+        "instruction",
+        "keeps",
+        "lanes",
+        "mode",
+        "modifiers",
+        "name",
+        "opcode",
+        "reads",
+        "repeatable",
+        "run",
+        "selected",
+        "selector",
+        "size",
+        "target",
+        "touched",
+        "writes",
+    )
+
+    def __init__(
+        self,
+        instruction: Instruction,
+        opcode: Opcode,
+        address: int,
+        size: int,
+        target: Target,
+        lanes: int,
+        mode: Mode,
+        selected: int | None = None,
+    ) -> None:
+        self.instruction = instruction
+        self.name = instruction.name
+        self.modifiers = instruction.modifiers
+        self.opcode = opcode
+        self.address = address
+        self.size = size
+        self.target = target
+        self.lanes = lanes
+        self.mode = mode
+        self.run: Run = nothing
+        self.reads = self.writes = self.touched = 0
+        self.keeps = 0  # Destinations of which a part survives.
+        self.decides = 0  # Sources that must be defined, such as addresses.
+        self.repeatable = True  # It changes nothing but registers.
+        self.ends_block = False
+        # An SGPR whose value changes what the instruction is. Each value gets a step of its own.
+        self.selector: int | None = None
+        self.selected = selected
+
+    def unsupported(self, what: str = "this instruction") -> NoReturn:
+        raise Fault(f"the emulator does not implement {what}")
+
+    def crosses_lanes(self) -> None:
+        self.touched |= OTHER_LANES
+
+    def register(self, operand: Operand) -> Reg:
+        if not isinstance(operand, Reg):
+            self.unsupported("this kind of operand")
+        return operand
+
+    def immediate(self, operand: Operand) -> int:
+        if not isinstance(operand, Imm):
+            self.unsupported("this kind of operand")
+        return operand.bits
+
+    def select_on(self, operand: Operand) -> int | None:
+        """The operand's value in this variant of the step. None before it is known."""
+        if isinstance(operand, Imm):
+            return operand.bits
+        self.selector, self.ends_block = self.register(operand).first, True
+        self.deciding(operand)
+        return self.selected
+
+    def read(self, operand: Operand, size: int = 4) -> Reader:
+        """The operand's bits: 64 of them if `size` is 8, and else a whole dword."""
+        if not isinstance(operand, Reg):
+            return _constant(0 if operand is None else self.immediate(operand), size)
+        first = operand.first
+        if first in _CONSTANT_REGISTERS:
+            return _constant(_CONSTANT_REGISTERS[first], size)
+        if first in _ZERO_TESTS:
+            mask = self.read(Reg(_ZERO_TESTS[first]), self.lanes // 8)
+            return lambda w: (mask(w) == 0).astype(UNSIGNED[max(size, 4)])
+        if size == 8:
+            self.reads |= 3 << first
+            return lambda w: w.registers[first + 1].astype(U64) << _THIRTY_TWO | w.registers[first]
+        self.reads |= 1 << first
+        return lambda w: w.registers[first]
+
+    def deciding(self, operand: Operand, size: int = 4) -> Reader:
+        """As `read`, for a value that must not be undefined."""
+        others, self.reads = self.reads, 0
+        read = self.read(operand, size)
+        self.decides |= self.reads
+        self.reads |= others
+        return read
+
+    def read_mask(self, operand: Operand) -> Reader:
+        read = self.read(operand, self.lanes // 8)
+        return lambda w: unpack_mask(read(w))
+
+    def kept(self, number: int) -> Reader:
+        """The old value of a destination that is written in part."""
+        self.keeps |= 1 << number
+        return lambda w: w.registers[number]
+
+    def write(self, operand: Operand, size: int = 4) -> Writer:
+        """Takes unsigned bits, as `read` gives them. A VGPR is written in the active lanes."""
+        first = self.register(operand).first
+        if first == NULL:
+            return lambda w, value: None
+        if size != 8:
+            self.writes |= 1 << first
+            return _vector_writer(first) if first >= VGPR0 else _scalar_writer(first)
+        low, high = self.write(Reg(first)), self.write(Reg(first + 1))
+
+        def write_pair(w: Waves, value: Array) -> None:
+            low(w, value.astype(U32))
+            high(w, (value >> _THIRTY_TWO).astype(U32))
+
+        return write_pair
+
+    def write_mask(self, operand: Operand) -> Writer:
+        """Inactive lanes get a zero."""
+        if self.register(operand).first == NULL:
+            return lambda w, value: None
+        write, dtype = self.write(operand, self.lanes // 8), UNSIGNED[self.lanes // 8]
+        return lambda w, value: write(
+            w, pack_mask(value.astype(BOOL, copy=False) & w.active).view(dtype)
+        )
+
+    def dwords(self, operand: Operand) -> list[Reg]:
+        first, size = self.register(operand)
+        return [Reg(first + index) for index in range(size)]
+
+
+def _constant(bits: int, size: int) -> Reader:
+    value = np.array(bits, U64, ndmin=2) if size == 8 else np.array(bits & 0xFFFFFFFF, U32, ndmin=2)
+    return lambda w: value
+
+
+def _vector_writer(number: int) -> Writer:
+    def write(w: Waves, value: Array) -> None:
+        if not w.full:
+            value = np.where(w.active, value, w.registers[number])
+        elif value.shape != w.shape:
+            value = w.spread(value)
+        w.registers[number] = value
+
+    return write
+
+
+def _scalar_writer(number: int) -> Writer:
+    def write(w: Waves, value: Array) -> None:
+        w.registers[number] = value if len(value) == w.shape[0] else value.repeat(w.shape[0], 0)
+
+    return write

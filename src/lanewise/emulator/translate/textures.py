@@ -1,0 +1,101 @@
+"""Fetches the operands of image and formatted buffer instructions for the texture unit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lanewise.emulator.memory import Array, Fault
+from lanewise.emulator.texture import images
+from lanewise.emulator.texture.buffers import load_formatted, store_formatted
+from lanewise.emulator.translate.buffers import read_operands
+from lanewise.emulator.translate.step import Reader, Run, Step
+from lanewise.emulator.vector import U32
+from lanewise.emulator.waves import Waves
+from lanewise.errors import ExecutionError
+from lanewise.isa.instruction import Operand, RegList
+
+# Takes the descriptor's words and the operands of the lanes that use it; gives their results.
+Execute = Callable[[Waves, list[int], list[Array]], Sequence[Array]]
+
+
+def _by_descriptor(
+    step: Step, descriptor: Sequence[Reader], operands: Sequence[Reader], execute: Execute
+) -> Run:
+    step.repeatable = False
+    writers = [step.write(dword) for to in step.instruction.defs for dword in step.dwords(to)]
+
+    def run(w: Waves) -> None:
+        words = np.concatenate([read(w) for read in descriptor], 1)
+        values = [w.spread(read(w)).reshape(-1) for read in operands]
+        results = np.zeros((len(writers), w.active.size), U32)
+        waiting, written = w.active.any(1), 0
+        while np.count_nonzero(waiting):
+            chosen = words[waiting.argmax()]
+            alike = (words == chosen).all(1)
+            lanes = (w.active & alike[:, None]).reshape(-1).nonzero()[0]
+            try:
+                answers = execute(w, chosen.tolist(), [value[lanes] for value in values])
+            except ExecutionError as error:
+                raise Fault(error.message, int(lanes[0])) from error
+            for result, answer in zip(results, answers, strict=False):
+                result[lanes] = answer
+            waiting, written = waiting & ~alike, len(answers)
+        for write, result in zip(writers[:written], results, strict=False):
+            write(w, result.reshape(w.shape))
+        w.batch.stores += "load" not in step.opcode.flags
+
+    return run
+
+
+def _data(step: Step) -> list[Reader]:
+    """A texel's later components are often padding, so only the first must be defined."""
+    if not step.opcode.flags & {"store", "atomic"}:
+        return []
+    first, *rest = step.dwords(step.instruction.uses[0])
+    return [step.deciding(first), *map(step.read, rest)]
+
+
+def bind_formatted(step: Step) -> Run:
+    if "_hi_" in step.name:
+        step.unsupported()
+    descriptor, *address = read_operands(step)
+    components, d16 = len(step.name.rpartition("_")[2]), "_d16_" in step.name
+    code = step.modifiers.get("format", 1) if step.name.startswith("tbuffer") else None
+
+    def execute(w: Waves, words: list[int], values: list[Array]) -> Sequence[Array]:
+        index, offset, scalar_offset, *data = values
+        window = w.batch.memory.window
+        if not data:
+            return load_formatted(
+                window, words, index, offset, scalar_offset, components, code, d16
+            )
+        store_formatted(window, words, index, offset, scalar_offset, data, code, d16)
+        return []
+
+    return _by_descriptor(step, descriptor, [*address, *_data(step)], execute)
+
+
+def bind_image(step: Step) -> Run:
+    data = _data(step)
+    coordinates, image, *sampler = step.instruction.uses[1 if data else 0 :]
+    parts: Sequence[Operand] = (
+        coordinates.regs if isinstance(coordinates, RegList) else [coordinates]
+    )
+    dwords = [dword for part in parts for dword in step.dwords(part)]
+    address = [step.deciding(dword) for dword in dwords[: images.address_count(step.instruction)]]
+    descriptor = [step.deciding(word) for part in (image, *sampler) for word in step.dwords(part)]
+    image_words = step.register(image).size
+
+    def execute(w: Waves, words: list[int], values: list[Array]) -> Sequence[Array]:
+        return images.execute(
+            step.instruction,
+            w.batch.memory.window,
+            words[:image_words],
+            words[image_words:] or None,
+            values[: len(address)],
+            values[len(address) :],
+        )
+
+    return _by_descriptor(step, descriptor, [*address, *data], execute)
