@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lanewise.analysis.aliasing import PLAIN_READS, is_ordinary
 from lanewise.ir import ops
@@ -44,6 +44,15 @@ def cost(inst: Inst) -> int:
 
 def cost_of_blocks(blocks: Iterable[Block]) -> int:
     return sum(cost(inst) for block in blocks for inst in block)
+
+
+def shared_costs(insts: Iterable[Inst], own: Callable[[Inst], int]) -> dict[Inst, float]:
+    """What each costs, with its share of those before it that it needs."""
+    costs: dict[Inst, float] = {}
+    for inst in insts:
+        inner = (arg for arg in inst.args if isinstance(arg, Inst) and arg in costs)
+        costs[inst] = own(inst) + sum(costs[arg] / len(arg.users) for arg in inner)
+    return costs
 
 
 def can_speculate(inst: Inst) -> bool:

@@ -1,4 +1,4 @@
-"""Removes stores that nothing can read: to a variable that is only written, or overwritten first."""
+"""Removes stores that nothing can read: to a write-only variable, or overwritten first."""
 
 from __future__ import annotations
 

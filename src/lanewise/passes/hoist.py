@@ -8,7 +8,7 @@ stays within the registers that full occupancy allows, or that the shader needs 
 from __future__ import annotations
 
 from lanewise.analysis.aliasing import PLAIN_READS, Aliasing, is_ordinary
-from lanewise.analysis.cost import can_speculate, cost
+from lanewise.analysis.cost import can_speculate, cost, shared_costs
 from lanewise.analysis.induction import is_outside
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.pressure import Pressure, dwords
@@ -45,7 +45,7 @@ class _Hoister:
 
     def hoist(self, loop: Loop) -> bool:
         invariant = self._find_invariant(loop)
-        gains = self._gains(invariant)
+        gains = shared_costs(invariant, lambda inst: READ_GAIN if inst.op.reads else cost(inst))
         room = self.limit - max(self.peaks[block] for block in loop.blocks)
         uniform_room = MAX_UNIFORM_DWORDS
         chosen: set[Inst] = set()
@@ -84,15 +84,6 @@ class _Hoister:
                 if is_certain or can_speculate(inst):
                     found[inst] = None
         return found
-
-    def _gains(self, invariant: dict[Inst, None]) -> dict[Inst, float]:
-        """What hoisting each saves, with its share of the invariants that it needs."""
-        gains: dict[Inst, float] = {}
-        for inst in invariant:
-            inner = (a for a in inst.args if isinstance(a, Inst) and a in gains)
-            own = READ_GAIN if inst.op.reads else cost(inst)
-            gains[inst] = own + sum(gains[arg] / len(arg.users) for arg in inner)
-        return gains
 
     def _results(self, invariant: dict[Inst, None]) -> list[Inst]:
         """The invariants that the loop itself would read from registers."""

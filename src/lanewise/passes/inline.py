@@ -10,6 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from lanewise.analysis.calls import CallGraph
+from lanewise.analysis.cost import cost_of_blocks
 from lanewise.analysis.dominators import block_order
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
@@ -17,6 +18,7 @@ from lanewise.ir.clone import clone_region
 from lanewise.ir.edges import add_edge, split_block
 from lanewise.ir.nodes import Block, Function, Inst, Module, Value, undef
 from lanewise.ir.types import HANDLES, VOID
+from lanewise.passes.arguments import pass_by_value, remove_dead_arguments
 from lanewise.passes.context import PassContext
 from lanewise.passes.simplify_cfg import simplify_cfg
 from lanewise.passes.sroa import replace_members, sroa
@@ -32,31 +34,40 @@ def inline(context: PassContext) -> bool:
     module = context.module
     graph = CallGraph(module)
     changed = False
+    callers = {call: caller for caller, calls in graph.calls.items() for call in calls}
+    kept: set[Function] = set()
     for function in graph.bottom_up:
-        calls = [call for call in graph.calls[function] if should_inline(call, graph)]
+        calls = [call for call in graph.calls[function] if should_inline(call, graph, kept)]
         for call in reversed(calls):  # Last first: each split then moves few instructions.
             _inline_call(function, call, context)
         if calls:
             changed = True
             simplify_cfg(function, context)
-            if function is not module.entry:
-                sroa(function, context)
+        if function is module.entry or function in graph.recursive:
+            continue
+        sroa(function, context)
+        sites = graph.sites[function]
+        if _is_worth_keeping(function, len(sites)):
+            kept.add(function)
+            changed |= pass_by_value(function, {call: callers[call] for call in sites}, context)
+            changed |= remove_dead_arguments(function, sites)
     called = CallGraph(module).sites
+    for function, sites in called.items():
+        changed |= remove_dead_arguments(function, sites)
     changed |= len(called) < len(module.functions)
     module.functions = [function for function in module.functions if function in called]
     return _localize_variables(module) or changed
 
 
-def should_inline(call: Inst, graph: CallGraph) -> bool:
-    callee: Function = call.attr
-    if callee in graph.recursive:
-        return False
-    if not KEEP_LARGE_CALLS or callee.inline or _needs_inlining(call):
-        return True
-    if callee.inline is False:
-        return False
-    size = sum(1 for _ in callee.instructions())
-    return size < LARGE_FUNCTION or size * (len(graph.sites[callee]) - 1) < LARGE_GROWTH
+def should_inline(call: Inst, graph: CallGraph, kept: set[Function]) -> bool:
+    return call.attr not in graph.recursive and (call.attr not in kept or _needs_inlining(call))
+
+
+def _is_worth_keeping(callee: Function, call_count: int) -> bool:
+    if not KEEP_LARGE_CALLS or callee.inline is not None:
+        return KEEP_LARGE_CALLS and not callee.inline
+    size = cost_of_blocks(callee.blocks)
+    return size >= LARGE_FUNCTION and size * (call_count - 1) >= LARGE_GROWTH
 
 
 def _needs_inlining(call: Inst) -> bool:

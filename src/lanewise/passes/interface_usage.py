@@ -1,15 +1,12 @@
-"""The optimiser's last word on a module: what it still uses, and whether that can be compiled."""
+"""The optimiser's last word on a module: which variables and bindings it still uses."""
 
 from __future__ import annotations
 
-from lanewise.errors import UnsupportedError
 from lanewise.interface import Binding, Kind
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
-from lanewise.ir.nodes import Const, Function, Inst, Value
-from lanewise.ir.types import HANDLES
+from lanewise.ir.nodes import Const, Function, Inst
 from lanewise.passes.context import PassContext
-from lanewise.passes.sroa import accessed_types
 
 
 def drop_unused(context: PassContext) -> bool:
@@ -39,20 +36,6 @@ def drop_unused(context: PassContext) -> bool:
     return changed
 
 
-def check_handles(function: Function, context: PassContext) -> bool:
-    """Refuse a buffer, image or sampler that is still kept in memory: it has no bytes there."""
-    for inst in function.instructions():
-        if inst.op is ops.LOAD or inst.op is ops.STORE:
-            for type in accessed_types(inst):
-                if type in HANDLES:
-                    raise UnsupportedError(
-                        f"a {type} is kept in {_holder(inst.args[0])}, which is indexed at run "
-                        "time or whose address escapes; index an array of descriptors instead",
-                        inst.location,
-                    )
-    return False
-
-
 def _explain_scratch(function: Function, context: PassContext) -> None:
     for variable in function.variables if context.options.opt > 1 else ():
         context.remark(
@@ -63,14 +46,6 @@ def _explain_scratch(function: Function, context: PassContext) -> None:
             "index it only with constants or in loops that can be unrolled, make it smaller, or "
             "move it to shared memory",
         )
-
-
-def _holder(pointer: Value) -> str:
-    while pointer.op is ops.PTRADD:
-        pointer = pointer.args[0]
-    if isinstance(pointer, Inst) and pointer.op is ops.ADDRESS:
-        return f"the variable '{pointer.attr.name}'"
-    return "memory"
 
 
 def _bindings_read(load: Inst, bindings: list[Binding]) -> list[int]:

@@ -12,12 +12,13 @@ from lanewise.passes.flatten import flatten
 from lanewise.passes.forwarding import forward_loads
 from lanewise.passes.hoist import hoist_invariants
 from lanewise.passes.inline import inline
-from lanewise.passes.interface_usage import check_handles, drop_unused
+from lanewise.passes.interface_usage import drop_unused
 from lanewise.passes.invariance import mark_invariant, mark_unclobbered
 from lanewise.passes.irreducible import make_reducible
 from lanewise.passes.jump_threading import thread_jumps
 from lanewise.passes.lower_arithmetic import lower_arithmetic
 from lanewise.passes.options import CompileOptions
+from lanewise.passes.preamble import extract_preamble
 from lanewise.passes.private_arrays import lower_private_arrays
 from lanewise.passes.rotate import rotate_loops
 from lanewise.passes.simplify import fuse_operations, simplify, simplify_lowered
@@ -81,8 +82,6 @@ _TABLE = (
          "Moves instructions down into the branches that use them."),
     Pass("unclobbered-loads", mark_unclobbered, 1,
          "Lets a uniform load take the scalar cache if no write can come before it."),
-    Pass("check-handles", check_handles, REQUIRED,
-         "Refuses a buffer, image or sampler that would have to be kept in memory."),
     Pass("drop-unused", OnModule(drop_unused), REQUIRED,
          "Drops unused variables, and marks the bindings that need not be supplied."),
 )
@@ -105,7 +104,7 @@ _CLEAN: tuple[Step, ...] = (
 )
 
 # A pass is skipped for a function that has not changed since it last ran there.
-ORDER: tuple[Step, ...] = (
+_SHAPE: tuple[Step, ...] = (
     # Make the program one that the back end can take.
     "simplify-cfg",
     "sroa",
@@ -121,8 +120,9 @@ ORDER: tuple[Step, ...] = (
     Then(["unroll"], [*_CLEAN, Then(["flatten"], _CLEAN)], rounds=3),
     Then(["private-arrays"], _CLEAN, rounds=2),
     Then(["partial-unroll", "rotate-loops", "dead-stores", "invariant-loads", "flatten"], _CLEAN),
+)
+_FIT_TO_MACHINE: tuple[Step, ...] = (
     "uniform-atomics",
-    # Fit it to the machine.
     "lower-arithmetic",
     "simplify-lowered",
     "value-numbering",
@@ -136,7 +136,6 @@ ORDER: tuple[Step, ...] = (
     "sink",
     "simplify-cfg",
     "unclobbered-loads",
-    "check-handles",
     "drop-unused",
 )
 
@@ -144,4 +143,13 @@ ORDER: tuple[Step, ...] = (
 def optimize(module: Module, options: CompileOptions, observer: Observer | None = None) -> None:
     driver = Driver(PASSES, PassContext(module, options), observer)
     driver.verify()
-    driver.run(ORDER)
+    driver.run((*_SHAPE, *_FIT_TO_MACHINE))
+
+
+def split_preamble(module: Module, options: CompileOptions) -> Module | None:
+    """Move the work that a whole dispatch shares into a one-lane kernel, if there is enough.
+
+    Both modules are then compiled as any other, and share the buffer `PREAMBLE_BINDING`.
+    """
+    Driver(PASSES, PassContext(module, options)).run(_SHAPE)
+    return extract_preamble(module)

@@ -22,7 +22,7 @@ Piece = tuple[int, Type]  # An offset, and what lies there.
 
 
 @dataclass(slots=True)
-class _Uses:
+class Uses:
     pointers: list[Inst]  # Each after the one that it derives from.
     accesses: dict[Inst, list[Piece]] = field(default_factory=dict)
 
@@ -43,7 +43,7 @@ def promote_variables(
     for inst in function.instructions():
         if inst.op is ops.ADDRESS and inst.attr in addresses:
             addresses[inst.attr].append(inst)
-    found = {v: uses for v, roots in addresses.items() if (uses := _constant_uses(roots))}
+    found = {v: uses for v, roots in addresses.items() if (uses := constant_uses(roots))}
     if not found:
         return False
     _Promotion(function, context).run(found)
@@ -69,8 +69,9 @@ def replace_members(inst: Inst, values: Sequence[Value]) -> None:
     inst.erase()
 
 
-def _constant_uses(roots: list[Inst]) -> _Uses | None:
-    uses = _Uses(list(roots))
+def constant_uses(roots: list[Inst]) -> Uses | None:
+    """The accesses through `roots`, if all are at constant offsets and nothing else uses them."""
+    uses = Uses(list(roots))
     offsets = dict.fromkeys(roots, 0)
     for pointer in uses.pointers:
         for user in pointer.users:
@@ -109,7 +110,7 @@ def _split_pieces(pieces: set[Piece]) -> set[Piece]:
 class _Layout:
     """The slots of one variable. A handle or a boolean has no bytes, and a slot to itself."""
 
-    def __init__(self, variable: Variable, uses: _Uses) -> None:
+    def __init__(self, variable: Variable, uses: Uses) -> None:
         pieces = {piece for pieces in uses.accesses.values() for piece in pieces}
         self.split = _split_pieces(pieces) if len(pieces) > 1 else set()
         self.slots = {
@@ -129,7 +130,7 @@ class _Promotion:
         self.builder: Builder = context.builder(function)
         self.ssa = SsaBuilder(function)
 
-    def run(self, found: dict[Variable, _Uses]) -> None:
+    def run(self, found: dict[Variable, Uses]) -> None:
         work: dict[Inst, tuple[_Layout, list[Piece]]] = {}
         for variable, uses in found.items():
             layout = _Layout(variable, uses)
