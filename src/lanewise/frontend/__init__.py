@@ -1,6 +1,6 @@
 """Turns a source in any supported language into IR.
 
-A `Path` names a file, and a `str` is source text. To translate several entry points of one
+A `Path` names a file, and a `str` or `bytes` is the source itself. To translate several entry points of one
 source, use `open_source`, so that the outside compiler runs only once.
 """
 
@@ -60,7 +60,7 @@ class OpenSource:
         return candidates[0]
 
 
-def open_source(source: Path | str, options: SourceOptions | None = None) -> OpenSource:
+def open_source(source: Path | str | bytes, options: SourceOptions | None = None) -> OpenSource:
     options = options or SourceOptions()
     if options.stage:
         options = replace(options, stage=_stage_named(options.stage))
@@ -68,11 +68,13 @@ def open_source(source: Path | str, options: SourceOptions | None = None) -> Ope
     return OpenSource(loaded, options, languages.read(loaded, options))
 
 
-def entry_points(source: Path | str, options: SourceOptions | None = None) -> list[EntryPoint]:
+def entry_points(
+    source: Path | str | bytes, options: SourceOptions | None = None
+) -> list[EntryPoint]:
     return open_source(source, options).entry_points()
 
 
-def translate(source: Path | str, options: SourceOptions | None = None) -> Module:
+def translate(source: Path | str | bytes, options: SourceOptions | None = None) -> Module:
     return open_source(source, options).translate()
 
 

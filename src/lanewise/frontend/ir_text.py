@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from lanewise.analysis.verify import verify_module
+from lanewise.errors import InputError
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
 from lanewise.ir.nodes import Module
@@ -22,7 +24,9 @@ class IrUnit:
         return self._parse()
 
     def _parse(self) -> Module:
-        return parse_module(self.source.text, self.source.name)
+        module = parse_module(self.source.text, self.source.name, locate=True)
+        verify_module(module, InputError)
+        return module
 
 
 def read(source: Source, options: SourceOptions) -> IrUnit:

@@ -44,10 +44,12 @@ class Source:
     path: Path | None = None  # None for text that was given as a string.
 
     @classmethod
-    def of(cls, source: Path | str) -> Source:
-        """Read the file at a `Path`. A `str` is the source text itself."""
+    def of(cls, source: Path | str | bytes) -> Source:
+        """Read the file at a `Path`. A `str` or `bytes` is the source itself."""
         if isinstance(source, str):
             return cls(STRING_NAME, source.encode(errors="replace"))
+        if isinstance(source, bytes):
+            return cls(STRING_NAME, source)
         return cls(str(source), read_file(source), source)
 
     @property

@@ -1,0 +1,64 @@
+"""HLSL to SPIR-V with Microsoft's dxc, for users who ask for it and have it on the PATH."""
+
+from __future__ import annotations
+
+import re
+import shutil
+
+from lanewise.errors import InputError, ToolError
+from lanewise.frontend.drivers.process import run_tool
+from lanewise.frontend.drivers.staging import Staging, stage
+from lanewise.frontend.languages import COMMENT
+from lanewise.frontend.options import SourceOptions
+from lanewise.frontend.source import EntryPoint, Source
+from lanewise.frontend.spirv.unit import SpirvUnit
+from lanewise.ir.nodes import Module
+
+# At -O0, dxc still runs the passes that it needs to make its output valid.
+_FLAGS = (
+    "-spirv -T cs_6_6 -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout "
+    "-fvk-t-shift 1000 all -fvk-u-shift 2000 all -fvk-s-shift 3000 all -fvk-b-shift 0 all"
+)
+_KERNEL = re.compile(r"\[\s*numthreads\b[^\]]*\](?:\s*\[[^\]]*\])*\s*void\s+(\w+)", re.IGNORECASE)
+_ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)", re.MULTILINE)
+
+
+class DxcUnit:
+    """dxc compiles one entry point at a time, so they are found in the text."""
+
+    def __init__(self, source: Source, options: SourceOptions) -> None:
+        self.source, self.options = source, options
+        self.staging = stage(source, options, ".hlsl")
+
+    def entry_points(self) -> list[EntryPoint]:
+        code = re.sub(COMMENT, "", "\n".join(self.staging.texts.values()), flags=re.DOTALL)
+        names = [self.options.entry] if self.options.entry else _KERNEL.findall(code)
+        return [EntryPoint(name) for name in dict.fromkeys(names)]
+
+    def translate(self, entry: EntryPoint) -> Module:
+        code = self._compile(entry.name)
+        unit = SpirvUnit(self.source, code, self.options, self.staging.restore_names)
+        return unit.translate(entry)
+
+    def _compile(self, entry: str) -> bytes:
+        program, staging = shutil.which("dxc"), self.staging
+        if program is None:
+            raise ToolError("dxc was asked for, but it is not on the PATH")
+        command = [program, *_FLAGS.split(), "-E", entry, "-Fo", "out.spv", staging.main]
+        command += [f"-D{name}={value}" for name, value in self.options.macros]
+        command += [f"-I{directory}" for directory in staging.search_path]
+        if any(re.search(r"\b(float|u?int)16_t", text) for text in staging.texts.values()):
+            command.append("-enable-16bit-types")
+        with staging.folder() as folder:
+            done = run_tool(command, self.source.location, directory=folder)
+            if done.returncode == 0:
+                return (folder / "out.spv").read_bytes()
+        raise _first_error(done.stderr.decode(errors="replace"), staging)
+
+
+def _first_error(output: str, staging: Staging) -> InputError | ToolError:
+    found = _ERROR.search(output)
+    if found is None:
+        return ToolError(f"dxc failed: {staging.restore_names(output.strip())}")
+    file, line, column, message = found.groups("")
+    return staging.error(message, file or staging.main, line, column)

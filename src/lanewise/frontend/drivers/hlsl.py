@@ -1,0 +1,166 @@
+"""HLSL and Slang to SPIR-V with Slang, with Direct3D's layouts, counters and `precise`."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from lanewise.errors import InputError, ToolError, UnsupportedError
+from lanewise.frontend.drivers.slang import WORKER, Reply
+from lanewise.frontend.drivers.staging import Staging, stage
+from lanewise.frontend.languages import COMMENT
+from lanewise.frontend.options import SourceOptions
+from lanewise.frontend.source import EntryPoint, Source, Unit
+from lanewise.frontend.spirv.bindings import COUNTER_SUFFIX
+from lanewise.frontend.spirv.unit import SpirvUnit
+from lanewise.interface import Binding, Kind
+from lanewise.ir.nodes import Module
+
+# The shifts keep b0, t0, u0 and s0 apart.
+_FLAGS = (
+    "-target spirv -whole-program -O0 -g1 -fvk-use-entrypoint-name "
+    "-fvk-b-shift 0 all -fvk-t-shift 1000 all -fvk-u-shift 2000 all -fvk-s-shift 3000 all"
+)
+_LANGUAGE_FLAGS = {
+    ".hlsl": "-matrix-layout-column-major -fvk-use-dx-layout",
+    ".slang": "-matrix-layout-column-major",
+}
+_ERROR = re.compile(
+    r"^(?:fatal |internal )?error[^:\n]*: (.*)(?:\n *--> (.+?):(\d+):(\d+)(?:\n.*\|.*)*?\n *\| *\^+ (.*))?",
+    re.MULTILINE,
+)
+_COUNTER_CALL = re.compile(r"\b(\w+)([ \t]*\.[ \t]*)(In|De)crementCounter[ \t]*\([ \t]*\)")
+_COUNT = """
+uint lanewise_count(RWStructuredBuffer<uint> counter, int step) {
+    uint before;
+    InterlockedAdd(counter[0], uint(step), before);
+    return step > 0 ? before : before - 1;
+}
+"""
+_STAGE_TELLTALES = {
+    "fragment": r"SV_(Target|Depth)",
+    "geometry": r"\[\s*maxvertexcount",
+    "vertex": r"SV_(Position|VertexID)",
+}
+
+
+def read_hlsl(source: Source, options: SourceOptions) -> Unit:
+    if options.hlsl_compiler == "dxc":
+        from lanewise.frontend.drivers.dxc import DxcUnit
+
+        return DxcUnit(source, options)
+    if options.hlsl_compiler != "slang":
+        raise InputError(f"unknown HLSL compiler '{options.hlsl_compiler}'; choose slang or dxc")
+    return SlangUnit(source, options, ".hlsl")
+
+
+def read_slang(source: Source, options: SourceOptions) -> Unit:
+    return SlangUnit(source, options, ".slang")
+
+
+class SlangUnit:
+    def __init__(self, source: Source, options: SourceOptions, extension: str) -> None:
+        self.source, self.options, self.extension = source, options, extension
+        self.staging = stage(source, options, extension)
+        self.text = re.sub(COMMENT, "", "\n".join(self.staging.texts.values()), flags=re.DOTALL)
+        _emulate_counters(self.staging)
+        reply = self._compile_wanted()
+        reflection = json.loads(reply.reflection or "{}")
+        self.parameters: list[dict[str, Any]] = reflection.get("parameters", [])
+        self.code = reply.code or b""
+        if not self.code or not reflection.get("entryPoints"):
+            raise self._no_entry_point()
+        self.spirv = SpirvUnit(source, self.code, options, self.staging.restore_names)
+
+    def entry_points(self) -> list[EntryPoint]:
+        return self.spirv.entry_points()
+
+    def translate(self, entry: EntryPoint) -> Module:
+        module = self.spirv.translate(entry)
+        declared = {parameter["name"]: parameter["type"] for parameter in self.parameters}
+        for binding in module.interface.bindings:
+            owner = binding.name.removesuffix(".counter")
+            if owner + COUNTER_SUFFIX in declared and owner not in declared:
+                message = f"a counter needs its buffer's global name, and '{owner}' is not one"
+                raise UnsupportedError(message, self.source.location)
+            if _resource(declared.get(binding.name, {})).get("baseShape") == "byteAddressBuffer":
+                binding.layout = None
+        # Slang drops what is unused, but a caller may still bind it.
+        present = {binding.name for binding in module.interface.bindings}
+        for name, type in declared.items():
+            kind = _kind(_resource(type))
+            if kind and name not in present and not name.endswith(COUNTER_SUFFIX):
+                module.interface.add(Binding(name, kind, used=False))
+        return module
+
+    def _compile_wanted(self) -> Reply:
+        """Compile the entry point in the options alone, so that faults in others do not matter."""
+        name = self.options.entry
+        if name and name.isidentifier() and self.options.stage in (None, "compute"):
+            reply = self._compile("-entry", name)
+            if reply.code:
+                return reply
+        reply = self._compile()
+        if reply.code is None:
+            raise _first_error(reply.messages, self.staging)
+        return reply
+
+    def _compile(self, *extra: str) -> Reply:
+        arguments = [self.staging.main, *_FLAGS.split(), *_LANGUAGE_FLAGS[self.extension].split()]
+        arguments += [f"-D{name}={value}" for name, value in self.options.macros]
+        arguments += [f"-I{directory}" for directory in self.staging.search_path]
+        # Slang loses the qualifier on the way to SPIR-V, so the whole shader gets it.
+        if re.search(r"\bprecise\b", self.text):
+            arguments += ["-fp-mode", "precise"]
+        with self.staging.folder() as folder:
+            return WORKER.compile(folder, [*arguments, *extra], self.source.location)
+
+    def _no_entry_point(self) -> InputError:
+        signs = _STAGE_TELLTALES.items()
+        found = (name for name, sign in signs if re.search(sign, self.text, re.IGNORECASE))
+        other = self.options.stage or next(found, "compute")
+        if other == "compute":
+            return InputError("there is no entry point with [numthreads]", self.source.location)
+        message = f"this is a {other} shader; only compute shaders are supported"
+        return UnsupportedError(message, self.source.location)
+
+
+def _emulate_counters(staging: Staging) -> None:
+    """Slang has no IncrementCounter for SPIR-V, so each counter becomes a buffer of its own."""
+    owners: dict[str, None] = {}
+
+    def rewrite(call: re.Match[str]) -> str:
+        owners[call[1]] = None
+        return f"lanewise_count({call[1]}{COUNTER_SUFFIX}, {1 if call[3] == 'In' else -1})"
+
+    for name, text in staging.texts.items():
+        staging.texts[name] = _COUNTER_CALL.sub(rewrite, text)
+    if owners:
+        counters = (f"RWStructuredBuffer<uint> {owner}{COUNTER_SUFFIX};" for owner in owners)
+        staging.texts[staging.main] += f"\n{_COUNT}{' '.join(counters)}"
+
+
+def _resource(type: dict[str, Any]) -> dict[str, Any]:
+    return _resource(type["elementType"]) if type.get("kind") == "array" else type
+
+
+def _kind(type: dict[str, Any]) -> Kind | None:
+    if type.get("kind") != "resource":
+        kinds = {"constantBuffer": Kind.CONSTANT_BUFFER, "samplerState": Kind.SAMPLER}
+        return kinds.get(type.get("kind", ""))
+    shape = type.get("baseShape", "")
+    if shape in ("structuredBuffer", "byteAddressBuffer"):
+        return Kind.STORAGE_BUFFER
+    return Kind.TYPED_BUFFER if shape == "textureBuffer" else Kind.IMAGE
+
+
+def _first_error(messages: str, staging: Staging) -> InputError | ToolError:
+    found = _ERROR.search(messages)
+    if found is None:
+        return ToolError(f"Slang failed: {staging.restore_names(messages.strip())}")
+    summary, file, line, column, detail = found.groups("")
+    message = (
+        detail if summary.lower() in detail.lower() else ": ".join(filter(None, [summary, detail]))
+    )
+    return staging.error(message, file or staging.main, line, column)

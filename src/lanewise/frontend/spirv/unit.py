@@ -1,0 +1,87 @@
+"""A SPIR-V module that is read once and translated for each of its entry points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from lanewise.errors import Error, InputError, InternalError
+from lanewise.frontend.options import SourceOptions
+from lanewise.frontend.source import EntryPoint, Source
+from lanewise.frontend.spirv import binary
+from lanewise.frontend.spirv.declarations import read_annotations
+from lanewise.frontend.spirv.definitions import read_definitions
+from lanewise.frontend.spirv.entry import translate_entry
+from lanewise.ir.nodes import Module
+
+# Importing these enters their handlers in the tables.
+for _handlers in ("arithmetic", "composites", "extended", "images", "subgroups", "variables"):
+    import_module(f"{__package__}.{_handlers}")
+
+# How a handler fails on operands that are missing, undefined or of the wrong kind.
+_MISFITS = (LookupError, ValueError, TypeError, ArithmeticError, AssertionError, StopIteration)
+
+
+class SpirvUnit:
+    """`rename_file` is given for a front end's fresh output, and undoes its names for files.
+
+    Such a module is known to be valid. Any other is checked, and so is the IR made from it.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        code: bytes,
+        options: SourceOptions,
+        rename_file: Callable[[str], str] | None = None,
+    ) -> None:
+        self.source = source
+        self.code = code
+        self.options = options
+        self.trusted = rename_file is not None
+        self.defined = False
+        with self._explaining_failures():
+            self.declared = read_annotations(binary.parse(code), rename_file or str)
+
+    def entry_points(self) -> list[EntryPoint]:
+        return list(self.declared.entries)
+
+    def translate(self, entry: EntryPoint) -> Module:
+        with self._explaining_failures():
+            if not self.defined:
+                self.declared.check_capabilities()
+                read_definitions(self.declared, self.options.specialization)
+                self.defined = True
+            module = translate_entry(self.declared, entry)
+            if not self.trusted:
+                _check(module)
+        return module
+
+    @contextmanager
+    def _explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            error.location = error.location or self.source.location
+            raise
+        except _MISFITS as error:
+            if self.trusted:
+                raise
+            cause = "an instruction's operands are missing or of the wrong kind"
+            if isinstance(error, KeyError) and isinstance(error.args[0], int):
+                cause = f"%{error.args[0]} is undefined, or is not what its user needs"
+            raise InputError(binary.invalid(cause).message, self.source.location) from error
+
+
+def _check(module: Module) -> None:
+    from lanewise.analysis.verify import verify_module
+
+    try:
+        verify_module(module)
+    except InternalError as error:
+        raise binary.invalid(f"its types or its control flow do not agree: {error}") from error
+
+
+def read(source: Source, options: SourceOptions) -> SpirvUnit:
+    return SpirvUnit(source, source.data, options)
