@@ -104,7 +104,7 @@ def _scan(combine: Combine, cells: Array, cell: Array, rank: Array, data: Array)
 def _swap_where(matches: Combine, cells: Array, cell: Array, data: Array, compare: Array) -> Array:
     """A round for each swap that changes a cell: the lanes before it all see the same value."""
     old = np.empty_like(data)
-    waiting = np.arange(len(data))
+    waiting: Array = np.arange(len(data))
     while len(waiting):
         old[waiting] = seen = cells[cell[waiting]]
         changing = waiting[matches(seen, compare[waiting]) & (seen != data[waiting])]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from lanewise.errors import BindingError, ExecutionError
 
-Array = NDArray[Any]
+Array = Any  # A NumPy array. Its dtype and shape vary too much here for annotations to help.
 
 _SLOT_BITS = 35  # Each region has 32 GiB of addresses to itself.
 _MAX_REGIONS = (1 << (47 - _SLOT_BITS)) - 1  # Descriptors hold 48-bit addresses.
@@ -50,8 +50,7 @@ class Storage:
         return view
 
     def gather(self, addresses: Array, dtype: DTypeLike) -> Array:
-        values: Array = self.items(dtype)[addresses]
-        return values
+        return self.items(dtype)[addresses]
 
     def scatter(self, addresses: Array, values: Array) -> None:
         self.items(_item_type(values))[addresses] = values
@@ -115,7 +114,7 @@ class Memory:
         return region.bytes[start : region.size if size is None else start + size]
 
     def read(self, address: int, size: int | None = None) -> bytes:
-        return self.view(address, size).tobytes()
+        return bytes(self.view(address, size).data)
 
     def write(self, address: int, contents: bytes) -> None:
         """A write by the host, which read-only regions accept too."""
@@ -199,4 +198,4 @@ class Memory:
 
 
 def _item_type(values: Array) -> np.dtype[Any]:
-    return values.dtype if values.ndim == 1 else np.dtype((values.dtype, values.shape[1:]))
+    return np.dtype(values.dtype if values.ndim == 1 else (values.dtype, values.shape[1:]))

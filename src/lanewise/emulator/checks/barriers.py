@@ -28,6 +28,6 @@ def check_lds_read(w: Waves, chosen: Array, addresses: Array) -> None:
     early = chosen & (writers >= 0) & (writers != w.ids[:, None])
     if early.any():
         raise Fault(
-            "missing wait: reads LDS that another wave stored with no lgkmcnt(0) before the barrier",
+            "missing wait: reads LDS that another wave stored with no wait before the barrier",
             int(early.argmax()),
         )

@@ -163,7 +163,9 @@ def _estimate(function: Function) -> Function:
         value = function(x)
         part, power = vector.frexp(value)
         coarse = bitcast(bits(part) >> _ESTIMATE_LOST_BITS << _ESTIMATE_LOST_BITS, F64)
-        return select(is_finite(value), vector.ldexp(coarse, power), value)
+        # Newton's iteration cannot round 1 / 1.11...1 correctly from a coarse start.
+        all_ones = (bits(x) + 1) << 12 == 0
+        return select(is_finite(value) & ~all_ones, vector.ldexp(coarse, power), value)
 
     return estimate
 

@@ -185,7 +185,7 @@ def _define_bit_operations() -> None:
         "u32 = u32",
         {
             "v_mov_b32": lambda x: x,
-            "v_not_b32": operator.invert,
+            "v_not_b32": lambda x: ~x,
             "v_bfrev_b32": reverse_bits,
             "v_ffbh_u32": bitwise.leading_zeros,
             "v_ffbl_b32": bitwise.trailing_zeros,

@@ -54,6 +54,8 @@ def _applying(function: Function, sources: Sequence[Reader], results: Sequence[W
             return lambda w: write(w, function(a(w), b(w)))
         case [a, b, c], [write]:
             return lambda w: write(w, function(a(w), b(w), c(w)))
+        case _, [write]:
+            return lambda w: write(w, function(*[read(w) for read in sources]))
 
     def run(w: Waves) -> None:
         values = function(*[read(w) for read in sources])
@@ -261,7 +263,7 @@ def _mixed_source(step: Step, operation: Operation, index: int, operand: Operand
     """A float, or either half of a register widened to one."""
     signs = _flag(step, "abs", index), _flag(step, "neg", index)
     if _flag(step, "op_sel_hi", index):
-        filters = [_high_half] * _flag(step, "op_sel", index)
+        filters: list[Filter] = [_high_half] * _flag(step, "op_sel", index)
         filters += [*_typing(step, operation, F16, *signs), lambda x: x.astype(F32)]
     else:
         filters = _typing(step, operation, F32, *signs)

@@ -21,7 +21,7 @@ _UNLIMITED = 1 << 62
 
 class Operands(NamedTuple):
     descriptor: list[Reader]
-    index: Reader
+    element: Reader
     offset: Reader  # With the instruction's own offset added, wrapping at 32 bits.
     scalar_offset: Reader
 
@@ -100,7 +100,7 @@ def locator(step: Step, size: int) -> Locate:
             if layout.interleaved != step.lanes or indexed:
                 raise Fault("stray scratch access: the descriptor does not interleave the lanes")
             return [in_scratch(w, w.active, base, offset, size)]
-        index = operands.index(w) + lane if layout.adds_lane else operands.index(w)
+        index = operands.element(w) + lane if layout.adds_lane else operands.element(w)
         record = index * layout.stride
         limit = np.minimum(layout.offset_limit, layout.byte_limit - scalar_offset - record)
         room = limit * (index < layout.index_limit) - offset
@@ -120,7 +120,7 @@ def locator(step: Step, size: int) -> Locate:
 
 def _position(layout: _Layout, index: Array, offset: Array) -> Array:
     if not layout.interleaved:
-        return np.add(index * layout.stride, offset)
+        return index * layout.stride + offset
     block, within = np.divmod(index, layout.interleaved)
     rows = block * layout.stride + (offset & ~3)
-    return np.add(rows * layout.interleaved, within * 4 + (offset & 3))
+    return rows * layout.interleaved + within * 4 + (offset & 3)

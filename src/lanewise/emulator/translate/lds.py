@@ -34,9 +34,8 @@ def bind(step: Step) -> Run:
         step.unsupported("the global data share")
     if match := _TRANSFER.fullmatch(step.name):
         return _bind_transfer(step, *match.groups(""))
-    if match := _ATOMIC.fullmatch(step.name):
-        return _bind_atomic(step, *match.groups(""))
-    step.unsupported()
+    match = _ATOMIC.fullmatch(step.name) or step.unsupported()
+    return _bind_atomic(step, *match.groups(""))
 
 
 def _locator(step: Step, address: Reader, offsets: list[int], size: int) -> Locate:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.mode import Mode
-from lanewise.emulator.vector import BOOL, U32, U64, UNSIGNED, Type
+from lanewise.emulator.vector import BOOL, U32, U64, UNSIGNED
 from lanewise.emulator.waves import (
     OTHER_LANES,
     PRIVATE_APERTURE,
