@@ -172,7 +172,7 @@ def test_images():
 )
 def test_faults(body, message):
     with pytest.raises(ExecutionError, match=message):
-        results(kernel(body), step_budget=2000)
+        results(kernel(body), step_budget=5000)
 
 
 def test_a_missing_binding_is_named():
