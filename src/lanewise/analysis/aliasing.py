@@ -139,7 +139,7 @@ class Aliasing:
         if isinstance(x, Variable) or isinstance(y, Variable):
             return False
         a, b = self._bindings[x], self._bindings[y]
-        if a.slot is not None and a.slot == b.slot:
+        if _share_data(a, b):
             return True
         return not any(
             one.restrict or one.kind in (Kind.LOCAL_POINTER, Kind.PRINTF) or self._is_read_only(one)
@@ -150,9 +150,11 @@ class Aliasing:
         """A pointer to const promises nothing: another pointer may write there."""
         if binding.writable or binding.kind in _POINTER_KINDS:
             return False
-        return binding.slot is None or not any(
-            other.writable and other.slot == binding.slot for other in self._bindings
-        )
+        return not any(other.writable and _share_data(other, binding) for other in self._bindings)
+
+
+def _share_data(a: Binding, b: Binding) -> bool:
+    return a.slot is not None and a.slot == b.slot and a.kind is b.kind
 
 
 def pointer_sources(value: Value) -> list[Value]:

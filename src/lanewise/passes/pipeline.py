@@ -88,16 +88,10 @@ _TABLE = (
 # fmt: on
 PASSES = {entry.name: entry for entry in _TABLE}
 
+_FOLD: tuple[Step, ...] = ("simplify", "dead-code", "simplify-cfg", "value-numbering")
 _CLEAN: tuple[Step, ...] = (
-    "simplify",
-    "dead-code",
-    "simplify-cfg",
-    "value-numbering",
-    Then(
-        ["sroa", "forward-loads", "thread-jumps"],
-        ["simplify", "simplify-cfg", "value-numbering"],
-        3,
-    ),
+    *_FOLD,
+    Then(["sroa", "forward-loads", "thread-jumps"], _FOLD, rounds=3),
     "simplify",
     "dead-code",
     "simplify-cfg",
