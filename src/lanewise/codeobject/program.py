@@ -9,6 +9,9 @@ from lanewise.interface import Interface
 from lanewise.isa.instruction import Instruction, Label
 from lanewise.isa.targets import Target
 
+RAW_WORD = ".long"
+ALIGN = ".p2align"
+
 
 class Input(StrEnum):
     """A value that the launch can put in SGPRs. Those enabled are packed in this order."""
@@ -70,6 +73,7 @@ class Kernel:
     flush_denormals: bool = False  # Of 32-bit floats; the other widths always keep theirs.
     ieee_mode: bool = True
     workgroup_processor: bool = False  # RDNA: a workgroup may span both CUs of a pair.
+    settings: dict[str, int] = field(default_factory=dict)  # Other descriptor fields, if unusual.
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,9 +87,20 @@ class Data:
 
 @dataclass(slots=True)
 class Program:
-    """Labels that begin with ".L" are local. Every other one starts a kernel or a function."""
+    """Labels that begin with ".L" are local. Every other one starts a kernel or a function.
+
+    Assembly may also put the pseudo-instructions RAW_WORD and ALIGN, with one Imm, into the code.
+    """
 
     target: Target
     code: list[Instruction | Label]
     kernels: list[Kernel]
     data: list[Data] = field(default_factory=list)
+    bare_wave_size: int = 0  # For code that has no kernel to say it; 0 is the target's default.
+
+    @property
+    def wave_size(self) -> int:
+        """Of the code up to the first kernel. Later code has that of the kernel before it."""
+        if self.kernels:
+            return self.kernels[0].wave_size
+        return self.bare_wave_size or self.target.default_wave

@@ -80,10 +80,12 @@ class Imm(NamedTuple):
 
 
 class Distance(NamedTuple):
-    """A 32-bit literal: the bytes from the label `origin` to the label `target`."""
+    """A 32-bit literal: the bytes from the label `origin` to the label `target`, plus `addend`."""
 
     target: str
     origin: str
+    addend: int = 0
+    high: bool = False  # The upper half of the 64-bit distance instead.
 
 
 class Label(NamedTuple):

@@ -92,7 +92,9 @@ def _format_operand(operand: Operand, type: OperandType, target: Target, forced:
     if isinstance(operand, Label):
         return format_symbol(operand.name)
     if isinstance(operand, Distance):
-        return f"{format_symbol(operand.target)}-{format_symbol(operand.origin)}"
+        text = f"{format_symbol(operand.target)}-{format_symbol(operand.origin)}"
+        text += f"{operand.addend:+}" if operand.addend else ""
+        return f"({text})>>32" if operand.high else text
     if isinstance(operand, RegList):
         return f"[{', '.join(map(format_register, operand.regs))}]"
     return "off"
@@ -194,7 +196,7 @@ def _vector_modifiers(modifiers: Mapping[str, int], opcode: Opcode, form: Form) 
     texts = []
     get = modifiers.get
     if get("op_sel") and form is not Form.SHORT and form is not Form.DPP:
-        texts.append(_bit_list("op_sel", modifiers["op_sel"], select_bits(opcode)))
+        texts.append(_bit_list("op_sel", vector.op_sel(opcode, modifiers), select_bits(opcode)))
     if "op_sel_hi" in modifiers:
         texts.append(_bit_list("op_sel_hi", modifiers["op_sel_hi"], select_bits(opcode)))
     if _is_packed(opcode):

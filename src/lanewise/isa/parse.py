@@ -47,7 +47,7 @@ _PIECE = re.compile(
 _MODIFIER = re.compile(r"\w+:")
 _REGISTER = re.compile(r"(v|s|ttmp)(?:(\d+)|\[(\d+)(?::(\d+))?\])", re.ASCII)
 _FLOAT = re.compile(r"[-+]?(\d+\.\d*|\.\d+|\d+(?=e))(e[-+]?\d+)?", re.ASCII)
-_DISTANCE = re.compile(rf"\(?({SYMBOL})\s*-\s*({SYMBOL})\)?")
+_DISTANCE = re.compile(rf"\(?({SYMBOL})\s*-\s*({SYMBOL})([-+]\d+)?(\)>>32|\))?")
 _ATTRIBUTE = re.compile(r"attr(\d+)\.([xyzw])", re.ASCII)
 _WRAPPERS = (
     ("neg", re.compile(r"neg\((.*)\)|-([^\d.].*)")),
@@ -276,7 +276,9 @@ class _Parser:
         if _FLOAT.fullmatch(text):
             return Imm(operands.float_bits(float(text), type) % (1 << type.bits))
         if match := _DISTANCE.fullmatch(text):
-            return Distance(match[1].strip('"'), match[2].strip('"'))
+            return Distance(
+                match[1].strip('"'), match[2].strip('"'), int(match[3] or 0), match[4] == ")>>32"
+            )
         raise ValueError(f"must be {type.kind.value}")
 
     def _integer_bits(self, value: int, type: OperandType, forced: int) -> int:

@@ -1,0 +1,188 @@
+"""Reads an HSA code object of version 4 to 6: ours or LLVM's, linked or not."""
+
+from __future__ import annotations
+
+import io
+import struct
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgpack
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.construct import ConstructError
+from elftools.elf.elffile import ELFFile
+
+from lanewise.codeobject import descriptor, dwarf, metadata, records
+from lanewise.codeobject.descriptor import DESCRIPTOR_BYTES, DESCRIPTOR_SUFFIX
+from lanewise.codeobject.elf import ABI_OF_VERSION, MACHINE_AMDGPU, OS_AMDGPU_HSA
+from lanewise.codeobject.linking import Image, link
+from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.codeobject.program import Input, Kernel
+from lanewise.codeobject.write import LANEWISE_NOTE, METADATA_NOTE
+from lanewise.errors import InputError, Location, UnsupportedError
+from lanewise.isa.occupancy import extra_sgprs
+from lanewise.isa.targets import TARGETS, Target
+
+_HEADER_BYTES = 64
+_VERSIONS = {abi: version for version, abi in ABI_OF_VERSION.items()}
+
+# A generic target runs on a whole family, and is read as the chip with the fewest features.
+_GENERIC = {0x51: "gfx900", 0x52: "gfx1010", 0x53: "gfx1030", 0x54: "gfx1102", 0x59: "gfx1200"}
+
+# The libraries report malformed input with whatever error it happens to cause.
+_DAMAGE = (
+    *(ELFError, DWARFError, ConstructError, msgpack.UnpackException, struct.error, OSError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError),
+    *(MemoryError, RecursionError),
+)
+
+
+def read_code_object(file: bytes, name: str) -> CodeObject:
+    try:
+        return _read(file, name)
+    except InputError as error:
+        raise type(error)(error.message, Location(name)) from None
+    except _DAMAGE as error:
+        cause = str(error) if type(error) is ValueError else ""
+        cause = cause or "it is cut short, or its tables are malformed"
+        message = f"the code object is damaged: {cause}. Build or copy it again"
+        raise InputError(message, Location(name)) from None
+
+
+def _read(file: bytes, name: str) -> CodeObject:
+    target, version = _identify(file)
+    elf = ELFFile(io.BytesIO(file))
+    image = link(elf, file)
+    notes = dict(_notes(elf, file))
+    if METADATA_NOTE not in notes:
+        raise InputError("the code object has no metadata, so its kernels cannot be found")
+    document = _unpack(notes[METADATA_NOTE])
+    ours: dict[str, Any] = {"kernels": {}}
+    lines: list[tuple[int, Location | None]] = []
+    if LANEWISE_NOTE in notes:
+        ours = _unpack(notes[LANEWISE_NOTE])
+        records.check_format(ours)
+        lines = _our_lines(ours, image)
+    elif elf.get_section_by_name(".debug_line"):
+        with suppress(*_DAMAGE):  # The code runs just as well without its lines.
+            lines = dwarf.read_lines(bytes(image.file))
+    kernels = [
+        _kernel(entry, document, ours["kernels"], image, target)
+        for entry in metadata.maps(document, "amdhsa.kernels")
+    ]
+    memory = bytes(image.memory)
+    return CodeObject(
+        name,
+        target,
+        version,
+        memory,
+        image.segments,
+        image.symbols,
+        kernels,
+        image.relocations,
+        lines,
+    )
+
+
+def _identify(file: bytes) -> tuple[Target, int]:
+    if file.startswith((b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB")):
+        advice = "take the code object out with clang-offload-bundler --unbundle"
+        raise InputError(f"this is an offload bundle: {advice}")
+    if not file.startswith(b"\x7fELF"):
+        raise InputError("this is not a code object: it is no ELF file")
+    if len(file) < _HEADER_BYTES:
+        raise ValueError("it is cut short")
+    if int.from_bytes(file[18:20], "little") != MACHINE_AMDGPU:
+        raise InputError("this ELF file is not for an AMD GPU")
+    if file[7] != OS_AMDGPU_HSA:
+        raise UnsupportedError(f"this is no HSA code object: build it for {metadata.TRIPLE}")
+    if file[8] not in _VERSIONS:
+        found = f"code object version {file[8] + 2} is not supported"
+        raise UnsupportedError(f"{found}: build it with -mcode-object-version=4, 5 or 6")
+    machine = file[48]
+    for target in TARGETS.values():
+        if machine == target.elf_mach or _GENERIC.get(machine) == target.name:
+            return target, _VERSIONS[file[8]]
+    found = f"the code object is for a GPU that Lanewise does not know (ELF machine {machine:#x})"
+    raise UnsupportedError(f"{found}: build it for one that `lanewise targets` lists")
+
+
+def _notes(elf: Any, file: bytes) -> Iterator[tuple[tuple[str, int], bytes]]:
+    for section in elf.iter_sections("SHT_NOTE"):
+        offset = section["sh_offset"]
+        end = offset + section["sh_size"]
+        while offset + 12 <= end:
+            name_size, size, type = struct.unpack_from("<III", file, offset)
+            owner = file[offset + 12 : offset + 12 + name_size].rstrip(b"\0").decode("latin-1")
+            start = offset + 12 + name_size + -name_size % 4
+            yield (owner, type), file[start : start + size]
+            offset = start + size + -size % 4
+
+
+def _unpack(contents: bytes) -> Any:
+    try:
+        return msgpack.unpackb(contents, unicode_errors="surrogateescape")
+    except ValueError:
+        raise ValueError("its metadata cannot be unpacked") from None
+
+
+def _our_lines(note: dict[str, Any], image: Image) -> list[tuple[int, Location | None]]:
+    [text] = (segment.address for segment in image.segments if segment.executable)
+    files = list(map(str, note["files"]))
+    return [
+        (text + offset, Location(files[place[0]], *map(int, place[1:])) if place else None)
+        for offset, *place in note["lines"]
+    ]
+
+
+def _kernel(
+    entry: dict[str, Any],
+    document: dict[str, Any],
+    ours: dict[str, Any],
+    image: Image,
+    target: Target,
+) -> LoadedKernel:
+    descriptor_name = str(entry[".symbol"])
+    name = descriptor_name.removesuffix(DESCRIPTOR_SUFFIX)
+    address = next((s.address for s in image.symbols if s.name == descriptor_name), None)
+    if address is None or address + DESCRIPTOR_BYTES > len(image.memory):
+        raise ValueError(f"the kernel '{name}' has no descriptor")
+    stored = bytes(image.memory[address : address + DESCRIPTOR_BYTES])
+    values, distance = descriptor.unpack(stored, target)
+    start = address + distance
+    text = next((s for s in image.segments if 0 <= start - s.address < s.size), None)
+    if text is None or not text.executable or start % 4:
+        raise ValueError(f"the kernel '{name}' starts outside the code")
+
+    if name in ours:
+        interface = records.from_record(ours[name]["interface"])
+    else:
+        interface = metadata.read_interface(entry, document)
+    kernel = descriptor.kernel_from(name, interface, values, target)
+    metadata.complete_kernel(kernel, entry)
+    kernel.vgprs = metadata.number(entry, ".vgpr_count")
+    if name in ours:
+        kernel.sgprs = metadata.number(ours[name], "sgprs")
+        kernel.uses_vcc = bool(ours[name]["uses_vcc"])
+        kernel.uses_flat_scratch = bool(ours[name]["uses_flat_scratch"])
+    else:
+        _split_sgprs(kernel, metadata.number(entry, ".sgpr_count"), image.constants, target)
+    descriptor.keep_unusual(kernel, values, target)
+
+    sizes = [s.size for s in image.symbols if s.address == start and s.is_code and s.size]
+    later = [s.address for s in image.symbols if s.address > start]
+    size = sizes[0] if sizes else min([text.address + text.size, *later]) - start
+    argument_bytes = max(values["kernarg_size"], metadata.number(entry, ".kernarg_segment_size"))
+    return LoadedKernel(kernel, start, size, address, argument_bytes)
+
+
+def _split_sgprs(kernel: Kernel, total: int, constants: dict[str, int], target: Target) -> None:
+    """The metadata has only the total. Recent LLVM leaves its parts behind as absolute symbols."""
+    has_scratch = Input.FLAT_SCRATCH_INIT in kernel.inputs
+    kernel.uses_flat_scratch = bool(
+        constants.get(f"{kernel.symbol}.uses_flat_scratch", has_scratch)
+    )
+    kernel.uses_vcc = bool(constants.get(f"{kernel.symbol}.uses_vcc"))
+    kernel.uses_vcc |= total > target.addressable_sgprs
+    kernel.sgprs = max(total - extra_sgprs(target, kernel.uses_vcc, kernel.uses_flat_scratch), 0)

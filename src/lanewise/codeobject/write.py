@@ -1,0 +1,81 @@
+"""A program as an HSA code object of version 5."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import msgpack
+
+from lanewise.codeobject import descriptor, metadata, records
+from lanewise.codeobject.descriptor import DESCRIPTOR_BYTES, DESCRIPTOR_SUFFIX
+from lanewise.codeobject.elf import ElfSymbol, ElfWriter, note
+from lanewise.codeobject.layout import Assembly, assemble, is_local
+from lanewise.codeobject.program import Program
+from lanewise.isa.targets import Feature
+
+VERSION = 5
+METADATA_NOTE = ("AMDGPU", 32)
+LANEWISE_NOTE = ("Lanewise", 0x4C57)
+
+# The code runs whether these are switched on or off.
+_EITHER_SETTING = {Feature.XNACK: 0x100, Feature.SRAM_ECC: 0x400}
+
+
+def write_code_object(source: Program | Assembly) -> bytes:
+    assembly = assemble(source) if isinstance(source, Program) else source
+    program, target = assembly.program, assembly.program.target
+    elf = ElfWriter(
+        assembly.text,
+        DESCRIPTOR_BYTES * len(program.kernels),
+        _symbols(assembly),
+        note(*METADATA_NOTE, _pack(metadata.build(program))),
+        note(*LANEWISE_NOTE, _pack(_our_note(assembly))),
+    )
+    descriptors = b""
+    for kernel in program.kernels:
+        entry = elf.address(".text") + assembly.functions[kernel.symbol].offset
+        distance = entry - elf.address(".rodata") - len(descriptors)
+        descriptors += descriptor.pack(kernel, target, distance)
+    flags = sum(flag for feature, flag in _EITHER_SETTING.items() if target.has(feature))
+    return elf.finish(descriptors, target.elf_mach | flags, VERSION)
+
+
+def _pack(document: dict[str, Any]) -> bytes:
+    packed: bytes = msgpack.packb(document, unicode_errors="surrogateescape")
+    return packed
+
+
+def _symbols(assembly: Assembly) -> list[ElfSymbol]:
+    kernels = [kernel.symbol for kernel in assembly.program.kernels]
+    symbols = [
+        ElfSymbol(name, ".text", *extent, is_code=True, exported=name in kernels)
+        for name, extent in assembly.functions.items()
+    ]
+    symbols += [
+        ElfSymbol(name, ".text", *extent, is_code=False, exported=False)
+        for name, extent in assembly.data.items()
+        if not is_local(name) or extent.size
+    ]
+    for index, name in enumerate(kernels):
+        place = (".rodata", index * DESCRIPTOR_BYTES, DESCRIPTOR_BYTES)
+        symbols.append(ElfSymbol(name + DESCRIPTOR_SUFFIX, *place, is_code=False, exported=True))
+    return symbols
+
+
+def _our_note(assembly: Assembly) -> dict[str, Any]:
+    """A row of `lines` is an offset in .text, then a file's index, a line and a column, if any."""
+    files: dict[str, int] = {}
+    lines = [
+        [offset, files.setdefault(place.file, len(files)), *place[1:]] if place else [offset]
+        for offset, place in assembly.lines()
+    ]
+    kernels = {
+        kernel.symbol: {
+            "interface": records.to_record(kernel.interface),
+            "sgprs": kernel.sgprs,
+            "uses_vcc": kernel.uses_vcc,
+            "uses_flat_scratch": kernel.uses_flat_scratch,
+        }
+        for kernel in assembly.program.kernels
+    }
+    return {"format": records.FORMAT, "kernels": kernels, "files": list(files), "lines": lines}
