@@ -1,0 +1,189 @@
+"""Sub-group functions, which are wave ops, and work-group functions, which go through LDS."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from functools import partial
+
+from lanewise.errors import InputError
+from lanewise.frontend.opencl.call import Builtin, Call, elementwise
+from lanewise.frontend.opencl.memory import Place, barrier, counted_loop
+from lanewise.frontend.opencl.work_items import wave_count
+from lanewise.ir import ops
+from lanewise.ir.attributes import Access, Space, System, WaveFold
+from lanewise.ir.builder import Builder
+from lanewise.ir.nodes import TRUE, Const, Value, const, float_const
+from lanewise.ir.ops import Op
+from lanewise.ir.types import B32, B64, Type
+
+COLLECTIVE = re.compile(
+    r"(?P<group>sub|work)_group_(?:non_uniform_|clustered_)?"
+    r"(?P<form>reduce|scan_inclusive|scan_exclusive)_(?P<logical>logical_)?"
+    r"(?P<operation>add|mul|min|max|and|or|xor)"
+)
+_FORMS = {
+    "reduce": ops.REDUCE,
+    "scan_inclusive": ops.INCLUSIVE_SCAN,
+    "scan_exclusive": ops.EXCLUSIVE_SCAN,
+}
+
+
+def _operation(name: str, kind: str) -> Op:
+    if name in ("and", "or", "xor"):
+        return ops.OPS[name]
+    ordered = {"int": "s", "uint": "u"}.get(kind)
+    return ops.OPS[("f" if not ordered else ordered if name in ("min", "max") else "i") + name]
+
+
+def _identity(op: Op, type: Type) -> Const:
+    floats = {ops.FADD: -0.0, ops.FMUL: 1.0, ops.FMIN: math.inf, ops.FMAX: -math.inf}
+    top = 1 << type.bits - 1
+    integers = {ops.IMUL: 1, ops.AND: -1, ops.UMIN: -1, ops.SMIN: top - 1, ops.SMAX: top}
+    return float_const(type, floats[op]) if op in floats else const(type, integers.get(op, 0))
+
+
+def collective(call: Call) -> list[Value]:
+    match = COLLECTIVE.fullmatch(call.name)
+    assert match is not None
+    b, x = call.b, call.scalar(0)
+    op, form = _operation(match["operation"], call.kind), _FORMS[match["form"]]
+    x = b.resize(b(ops.INE, x, 0), B32) if match["logical"] else x
+    cluster = call.constant(1) if len(call.args) > 1 else 0
+    if cluster is None or cluster & cluster - 1:
+        raise InputError("a cluster's size must be a constant power of two")
+    if match["group"] == "sub":
+        result = b(form, x, attr=WaveFold(op.name, cluster))
+    else:
+        result = _across_waves(call, form, op, x)
+    return [b(ops.AND, result, 1) if match["logical"] else result]
+
+
+def _exchange(call: Call) -> Place:
+    return Place(call.b.address(call.kernel.exchange()), Access(Space.SHARED, 8))
+
+
+def _across_waves(call: Call, form: Op, op: Op, x: Value) -> Value:
+    """Each wave publishes its total, and then adds up those that count for it."""
+    b, totals, fold = call.b, _exchange(call), WaveFold(op.name)
+    wave = b.system(System.WAVE_ID)
+    totals.indexed(b, wave, 8).store(b, b(ops.REDUCE, x, attr=fold))
+    barrier(b, device=False)
+    count = wave_count(b) if form is ops.REDUCE else wave
+    with counted_loop(b, const(B32, 0), count, const(B32, 1)) as index:
+        total = index.block.add_phi(x.type, [_identity(op, x.type)])
+        total.add_arg(b(op, total, *totals.indexed(b, index, 8).load(b, x.type)))
+    barrier(b, device=False)
+    return total if form is ops.REDUCE else b(op, total, b(form, x, attr=fold))
+
+
+def _work_group_vote(op: Op, call: Call) -> list[Value]:
+    return [
+        _across_waves(call, ops.REDUCE, op, call.b.resize(call.b(ops.INE, call.scalar(0), 0), B32))
+    ]
+
+
+def _work_group_broadcast(call: Call) -> list[Value]:
+    b, x, place = call.b, call.scalar(0), _exchange(call)
+    chosen: Value = TRUE
+    for axis in range(3):
+        wanted = b.resize(call.scalar(axis + 1), B32) if axis + 1 < len(call.args) else 0
+        chosen = b(ops.AND, chosen, b(ops.IEQ, b.system(System.LOCAL_ID, axis), wanted))
+    publish, done = b.function.new_block("publish"), b.function.new_block("published")
+    b.branch(chosen, publish, done)
+    place.store(b.at_end(publish), x)
+    b.jump(done)
+    barrier(b.at_end(done), device=False)
+    result = place.load(b, x.type)
+    barrier(b, device=False)
+    return result
+
+
+def _vote(test: Callable[[Builder, Value], Value]) -> Builtin:
+    return lambda call: [call.b.resize(test(call.b, call.scalar(0)), B32)]
+
+
+def _any(b: Builder, x: Value) -> Value:
+    return b(ops.INE, b(ops.BALLOT, b(ops.INE, x, 0)), 0)
+
+
+def _all(b: Builder, x: Value) -> Value:
+    return b(ops.IEQ, b(ops.BALLOT, b(ops.IEQ, x, 0)), 0)
+
+
+def _all_equal(call: Call) -> list[Value]:
+    b, x = call.b, call.scalar(0)
+    same = b(ops.FEQ if call.kind == "float" else ops.IEQ, x, b(ops.READ_FIRST, x))
+    return [b.resize(b(ops.IEQ, b(ops.BALLOT, b(ops.NOT, same)), 0), B32)]
+
+
+def _elect(call: Call) -> list[Value]:
+    b, lane = call.b, call.b.system(System.LANE_ID)
+    return [b.resize(b(ops.IEQ, lane, b(ops.READ_FIRST, lane)), B32)]
+
+
+def _relative_shuffle(op: Op) -> Builtin:
+    return elementwise(lambda b, x, by: b(ops.SHUFFLE, x, b(op, b.system(System.LANE_ID), by)))
+
+
+def _wave_lanes(b: Builder) -> Value:
+    return b(ops.LSHR, const(B64, -1), b(ops.ISUB, 64, b.system(System.WAVE_SIZE)))
+
+
+def _as_ballot(b: Builder, mask: Value) -> list[Value]:
+    return [b.resize(mask, B32), b(ops.HIGH, mask, type=B32), const(B32, 0), const(B32, 0)]
+
+
+def _lane_mask(pattern: int, inverted: bool, call: Call) -> list[Value]:
+    b = call.b
+    mask = b(ops.SHL, const(B64, pattern), b.system(System.LANE_ID))
+    return _as_ballot(b, b(ops.AND, b(ops.NOT, mask) if inverted else mask, _wave_lanes(b)))
+
+
+def _of_ballot(function: Callable[..., Value]) -> Builtin:
+    def builtin(call: Call) -> list[Value]:
+        b = call.b
+        mask = b(ops.AND, b(ops.PACK, *call.args[0][:2], type=B64), _wave_lanes(b))
+        return [function(b, mask, *[arg[0] for arg in call.args[1:]])]
+
+    return builtin
+
+
+def _bit(b: Builder, mask: Value, index: Value | None = None) -> Value:
+    return b(ops.AND, b.resize(b(ops.LSHR, mask, index or b.system(System.LANE_ID)), B32), 1)
+
+
+BUILTINS: dict[str, Builtin] = {
+    "work_group_any": partial(_work_group_vote, ops.UMAX),
+    "work_group_all": partial(_work_group_vote, ops.UMIN),
+    "work_group_broadcast": _work_group_broadcast,
+    **dict.fromkeys(("sub_group_any", "sub_group_non_uniform_any"), _vote(_any)),
+    **dict.fromkeys(("sub_group_all", "sub_group_non_uniform_all"), _vote(_all)),
+    "sub_group_non_uniform_all_equal": _all_equal,
+    "sub_group_elect": _elect,
+    "sub_group_broadcast": elementwise(ops.READ_LANE),
+    "sub_group_non_uniform_broadcast": elementwise(ops.READ_LANE),
+    "sub_group_broadcast_first": elementwise(ops.READ_FIRST),
+    "sub_group_shuffle": elementwise(ops.SHUFFLE),
+    "sub_group_shuffle_xor": _relative_shuffle(ops.XOR),
+    "sub_group_shuffle_up": _relative_shuffle(ops.ISUB),
+    "sub_group_shuffle_down": _relative_shuffle(ops.IADD),
+    "sub_group_ballot": lambda call: _as_ballot(
+        call.b, call.b(ops.BALLOT, call.b(ops.INE, call.scalar(0), 0))
+    ),
+    "sub_group_inverse_ballot": _of_ballot(_bit),
+    "sub_group_ballot_bit_extract": _of_ballot(_bit),
+    "sub_group_ballot_bit_count": _of_ballot(lambda b, mask: b(ops.POPCOUNT, mask)),
+    "sub_group_ballot_exclusive_scan": _of_ballot(lambda b, mask: b(ops.BITS_BELOW_LANE, mask)),
+    "sub_group_ballot_inclusive_scan": _of_ballot(
+        lambda b, mask: b(ops.IADD, b(ops.BITS_BELOW_LANE, mask), _bit(b, mask))
+    ),
+    "sub_group_ballot_find_lsb": _of_ballot(lambda b, mask: b(ops.CTZ, mask)),
+    "sub_group_ballot_find_msb": _of_ballot(lambda b, mask: b(ops.ISUB, 63, b(ops.CLZ, mask))),
+    "get_sub_group_eq_mask": partial(_lane_mask, 1, False),
+    "get_sub_group_ge_mask": partial(_lane_mask, -1, False),
+    "get_sub_group_gt_mask": partial(_lane_mask, -2, False),
+    "get_sub_group_lt_mask": partial(_lane_mask, -1, True),
+    "get_sub_group_le_mask": partial(_lane_mask, -2, True),
+}
