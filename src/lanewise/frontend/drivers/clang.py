@@ -44,10 +44,13 @@ _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): |[\w.-]+: )?(?:fatal )?error: 
 _ERRORS_SHOWN = 10
 
 
-def compile_opencl(source: Source, options: SourceOptions, bitcode: bool = False) -> bytes:
-    """With no -cl-std, the source is OpenCL C 1.2, or 2.0 if only that accepts it."""
+def compile_opencl(source: Source, options: SourceOptions) -> bytes:
+    """The IR's text, which we read faster than bitcode.
+
+    With no -cl-std, the source is OpenCL C 1.2, or 2.0 if only that accepts it.
+    """
     standard, flags = _user_flags(options)
-    command = [*find_clang(), *_COMMON.split(), *flags, "-c" if bitcode else "-S", "-o", "-"]
+    command = [*find_clang(), *_COMMON.split(), *flags, "-S", "-o", "-"]
     failures = []
     for attempt in [standard] if standard else ["CL1.2", "CL2.0"]:
         done = _run([*command, *_standard_flags(attempt)], source)

@@ -16,13 +16,23 @@ Node = list[Any]
 # By LLVM's spelling. `byval` and `byref` hold a type, `align` a number and quoted ones a string.
 Attributes = dict[str, Any]
 
+TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
 INSTRUCTION_METADATA = frozenset({"fpmath", "invariant.load", "llvm.loop"})
 _FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
 _INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"
 PREDICATES = dict(
     [*enumerate(_FLOAT_PREDICATES.split()), *enumerate(_INTEGER_PREDICATES.split(), 32)]
 )
-MALFORMED = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
+# What Python raises when the input contradicts itself. Readers turn these into messages.
+MALFORMED = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -215,3 +225,8 @@ def without_casts(value: Value) -> Value:
     while isinstance(value, Instruction) and value.opcode in ("bitcast", "addrspacecast"):
         value = value.operands[0]
     return value
+
+
+def joint_ordering(success: str, failure: str) -> str:
+    """One ordering that is as strong as both of a cmpxchg's."""
+    return success if failure in (success, "monotonic", "") else "seq_cst"

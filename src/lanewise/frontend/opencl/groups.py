@@ -8,7 +8,9 @@ from collections.abc import Callable
 from functools import partial
 
 from lanewise.errors import InputError
-from lanewise.frontend.opencl.call import Builtin, Call, elementwise
+from lanewise.frontend.builtins import waves
+from lanewise.frontend.builtins.integers import highest_bit
+from lanewise.frontend.opencl.call import Builtin, Call, Scalar, elementwise
 from lanewise.frontend.opencl.memory import Place, barrier, counted_loop
 from lanewise.frontend.opencl.work_items import wave_count
 from lanewise.ir import ops
@@ -16,7 +18,7 @@ from lanewise.ir.attributes import Access, Space, System, WaveFold
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import TRUE, Const, Value, const, float_const
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B32, B64, Type
+from lanewise.ir.types import B32, Type
 
 COLLECTIVE = re.compile(
     r"(?P<group>sub|work)_group_(?:non_uniform_|clustered_)?"
@@ -54,7 +56,7 @@ def collective(call: Call) -> list[Value]:
     if cluster is None or cluster & cluster - 1:
         raise InputError("a cluster's size must be a constant power of two")
     if match["group"] == "sub":
-        result = b(form, x, attr=WaveFold(op.name, cluster))
+        result = waves.fold(b, form, WaveFold(op.name, cluster), x)
     else:
         result = _across_waves(call, form, op, x)
     return [b(ops.AND, result, 1) if match["logical"] else result]
@@ -79,9 +81,8 @@ def _across_waves(call: Call, form: Op, op: Op, x: Value) -> Value:
 
 
 def _work_group_vote(op: Op, call: Call) -> list[Value]:
-    return [
-        _across_waves(call, ops.REDUCE, op, call.b.resize(call.b(ops.INE, call.scalar(0), 0), B32))
-    ]
+    vote = call.b.resize(call.b(ops.INE, call.scalar(0), 0), B32)
+    return [_across_waves(call, ops.REDUCE, op, vote)]
 
 
 def _work_group_broadcast(call: Call) -> list[Value]:
@@ -100,90 +101,68 @@ def _work_group_broadcast(call: Call) -> list[Value]:
     return result
 
 
-def _vote(test: Callable[[Builder, Value], Value]) -> Builtin:
-    return lambda call: [call.b.resize(test(call.b, call.scalar(0)), B32)]
+def _test(test: Callable[[Call], Value]) -> Builtin:
+    return lambda call: [call.b.resize(test(call), B32)]
 
 
-def _any(b: Builder, x: Value) -> Value:
-    return b(ops.INE, b(ops.BALLOT, b(ops.INE, x, 0)), 0)
+def _predicate(call: Call) -> Value:
+    return call.b(ops.INE, call.scalar(0), 0)
 
 
-def _all(b: Builder, x: Value) -> Value:
-    return b(ops.IEQ, b(ops.BALLOT, b(ops.IEQ, x, 0)), 0)
-
-
-def _all_equal(call: Call) -> list[Value]:
-    b, x = call.b, call.scalar(0)
-    same = b(ops.FEQ if call.kind == "float" else ops.IEQ, x, b(ops.READ_FIRST, x))
-    return [b.resize(b(ops.IEQ, b(ops.BALLOT, b(ops.NOT, same)), 0), B32)]
-
-
-def _elect(call: Call) -> list[Value]:
-    b, lane = call.b, call.b.system(System.LANE_ID)
-    return [b.resize(b(ops.IEQ, lane, b(ops.READ_FIRST, lane)), B32)]
+def _moved(op: Op) -> Builtin:
+    return elementwise(lambda b, x, *lane: waves.move(b, op, x, *lane))
 
 
 def _relative_shuffle(op: Op) -> Builtin:
-    return elementwise(lambda b, x, by: b(ops.SHUFFLE, x, b(op, b.system(System.LANE_ID), by)))
+    def shuffle(b: Builder, x: Value, by: Value) -> Value:
+        return waves.move(b, ops.SHUFFLE, x, b(op, b.system(System.LANE_ID), by))
+
+    return elementwise(shuffle)
 
 
-def _wave_lanes(b: Builder) -> Value:
-    return b(ops.LSHR, const(B64, -1), b(ops.ISUB, 64, b.system(System.WAVE_SIZE)))
+def _lane_mask(relation: str, call: Call) -> list[Value]:
+    return waves.mask_words(call.b, waves.lane_mask(call.b, relation))
 
 
-def _as_ballot(b: Builder, mask: Value) -> list[Value]:
-    return [b.resize(mask, B32), b(ops.HIGH, mask, type=B32), const(B32, 0), const(B32, 0)]
-
-
-def _lane_mask(pattern: int, inverted: bool, call: Call) -> list[Value]:
-    b = call.b
-    mask = b(ops.SHL, const(B64, pattern), b.system(System.LANE_ID))
-    return _as_ballot(b, b(ops.AND, b(ops.NOT, mask) if inverted else mask, _wave_lanes(b)))
-
-
-def _of_ballot(function: Callable[..., Value]) -> Builtin:
+def _of_ballot(function: Scalar) -> Builtin:
     def builtin(call: Call) -> list[Value]:
-        b = call.b
-        mask = b(ops.AND, b(ops.PACK, *call.args[0][:2], type=B64), _wave_lanes(b))
-        return [function(b, mask, *[arg[0] for arg in call.args[1:]])]
+        b, others = call.b, [arg[0] for arg in call.args[1:]]
+        mask = waves.within_wave(b, waves.mask_of(b, call.args[0]))
+        return [b.resize(function(b, mask, *others), B32)]
 
     return builtin
 
 
-def _bit(b: Builder, mask: Value, index: Value | None = None) -> Value:
-    return b(ops.AND, b.resize(b(ops.LSHR, mask, index or b.system(System.LANE_ID)), B32), 1)
-
-
+_VOTES: dict[str, Builtin] = {
+    "any": _test(lambda call: waves.any_lane(call.b, _predicate(call))),
+    "all": _test(lambda call: waves.all_lanes(call.b, _predicate(call))),
+    "all_equal": _test(lambda call: waves.all_equal(call.b, call.args[0], call.kind == "float")),
+    "broadcast": _moved(ops.READ_LANE),
+}
 BUILTINS: dict[str, Builtin] = {
     "work_group_any": partial(_work_group_vote, ops.UMAX),
     "work_group_all": partial(_work_group_vote, ops.UMIN),
     "work_group_broadcast": _work_group_broadcast,
-    **dict.fromkeys(("sub_group_any", "sub_group_non_uniform_any"), _vote(_any)),
-    **dict.fromkeys(("sub_group_all", "sub_group_non_uniform_all"), _vote(_all)),
-    "sub_group_non_uniform_all_equal": _all_equal,
-    "sub_group_elect": _elect,
-    "sub_group_broadcast": elementwise(ops.READ_LANE),
-    "sub_group_non_uniform_broadcast": elementwise(ops.READ_LANE),
-    "sub_group_broadcast_first": elementwise(ops.READ_FIRST),
-    "sub_group_shuffle": elementwise(ops.SHUFFLE),
+    **{f"sub_group_{name}": builtin for name, builtin in _VOTES.items()},
+    **{f"sub_group_non_uniform_{name}": builtin for name, builtin in _VOTES.items()},
+    "sub_group_elect": _test(lambda call: waves.elect(call.b)),
+    "sub_group_broadcast_first": _moved(ops.READ_FIRST),
+    "sub_group_shuffle": _moved(ops.SHUFFLE),
     "sub_group_shuffle_xor": _relative_shuffle(ops.XOR),
     "sub_group_shuffle_up": _relative_shuffle(ops.ISUB),
     "sub_group_shuffle_down": _relative_shuffle(ops.IADD),
-    "sub_group_ballot": lambda call: _as_ballot(
-        call.b, call.b(ops.BALLOT, call.b(ops.INE, call.scalar(0), 0))
+    "sub_group_ballot": lambda call: waves.mask_words(call.b, call.b(ops.BALLOT, _predicate(call))),
+    "sub_group_inverse_ballot": _of_ballot(
+        lambda b, mask: waves.has_lane(b, mask, b.system(System.LANE_ID))
     ),
-    "sub_group_inverse_ballot": _of_ballot(_bit),
-    "sub_group_ballot_bit_extract": _of_ballot(_bit),
-    "sub_group_ballot_bit_count": _of_ballot(lambda b, mask: b(ops.POPCOUNT, mask)),
-    "sub_group_ballot_exclusive_scan": _of_ballot(lambda b, mask: b(ops.BITS_BELOW_LANE, mask)),
-    "sub_group_ballot_inclusive_scan": _of_ballot(
-        lambda b, mask: b(ops.IADD, b(ops.BITS_BELOW_LANE, mask), _bit(b, mask))
-    ),
+    "sub_group_ballot_bit_extract": _of_ballot(waves.has_lane),
+    "sub_group_ballot_bit_count": _of_ballot(waves.count_lanes),
+    "sub_group_ballot_exclusive_scan": _of_ballot(waves.count_below_lane),
+    "sub_group_ballot_inclusive_scan": _of_ballot(waves.count_up_to_lane),
     "sub_group_ballot_find_lsb": _of_ballot(lambda b, mask: b(ops.CTZ, mask)),
-    "sub_group_ballot_find_msb": _of_ballot(lambda b, mask: b(ops.ISUB, 63, b(ops.CLZ, mask))),
-    "get_sub_group_eq_mask": partial(_lane_mask, 1, False),
-    "get_sub_group_ge_mask": partial(_lane_mask, -1, False),
-    "get_sub_group_gt_mask": partial(_lane_mask, -2, False),
-    "get_sub_group_lt_mask": partial(_lane_mask, -1, True),
-    "get_sub_group_le_mask": partial(_lane_mask, -2, True),
+    "sub_group_ballot_find_msb": _of_ballot(highest_bit),
+    **{
+        f"get_sub_group_{name}_mask": partial(_lane_mask, relation)
+        for name, relation in {"eq": "==", "ge": ">=", "gt": ">", "le": "<=", "lt": "<"}.items()
+    },
 }

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from lanewise.frontend.builtins.integers import extract_field, insert_field
 from lanewise.frontend.opencl.call import Builtin, Scalar, elementwise, overloaded
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Value, const
+from lanewise.ir.nodes import Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B32, B64, BY_WIDTH, Type
 
@@ -92,22 +93,6 @@ def _mad24(b: Builder, x: Value, y: Value, z: Value, signed: bool) -> Value:
     return b(ops.IADD, mul24(b, x, y, signed), z)
 
 
-def _field_mask(b: Builder, type: Type, count: Value) -> Value:
-    partial_mask = b(ops.NOT, b(ops.SHL, const(type, -1), count))
-    return b(ops.SELECT, b(ops.ULT, count, type.bits), partial_mask, -1)
-
-
-def _bitfield_insert(b: Builder, base: Value, field: Value, offset: Value, count: Value) -> Value:
-    mask = b(ops.SHL, _field_mask(b, base.type, count), offset)
-    return b(ops.BIT_SELECT, mask, b(ops.SHL, field, offset), base)
-
-
-def _bitfield_extract(shift: Op, b: Builder, x: Value, offset: Value, count: Value) -> Value:
-    spare = b(ops.ISUB, x.type.bits, count)
-    field = b(shift, b(ops.SHL, x, b(ops.ISUB, spare, offset)), spare)
-    return b(ops.SELECT, b(ops.IEQ, count, 0), 0, field)
-
-
 def _by_sign(function: Callable[..., Value]) -> Builtin:
     return overloaded(int=partial(function, signed=True), uint=partial(function, signed=False))
 
@@ -141,7 +126,7 @@ BUILTINS: dict[str, Builtin] = {
     "rotate": elementwise(lambda b, x, by: funnel_shift(b, x, x, by, left=True)),
     "upsample": elementwise(lambda b, hi, lo: b(ops.PACK, lo, hi, type=BY_WIDTH[2 * lo.type.bits])),
     "bit_reverse": elementwise(ops.BIT_REVERSE),
-    "bitfield_insert": elementwise(_bitfield_insert),
-    "bitfield_extract_signed": elementwise(partial(_bitfield_extract, ops.ASHR)),
-    "bitfield_extract_unsigned": elementwise(partial(_bitfield_extract, ops.LSHR)),
+    "bitfield_insert": elementwise(insert_field),
+    "bitfield_extract_signed": elementwise(partial(extract_field, signed=True)),
+    "bitfield_extract_unsigned": elementwise(partial(extract_field, signed=False)),
 }

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from lanewise.frontend.builtins import elementary
 from lanewise.frontend.opencl.call import Builtin, Call, Scalar, elementwise, padded
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -57,26 +57,27 @@ def multiply_add(b: Builder, x: Value | float, y: Value | float, z: Value | floa
     return b(ops.FADD, b(ops.FMUL, x, y, flags=CONTRACT), z, flags=CONTRACT)
 
 
+def loosely(builtin: Builtin) -> Builtin:
+    """For the functions whose steps OpenCL lets us fuse and round as we like."""
+
+    def loosened(call: Call) -> list[Value]:
+        call.b.float_flags |= CONTRACT | FEW_ULP
+        return builtin(call)
+
+    return loosened
+
+
 def _sign(b: Builder, x: Value) -> Value:
-    top = 1 << x.type.bits - 1
-    unit = b(ops.BIT_SELECT, top, x, b(ops.FABS, 1.0, type=x.type))
-    return b(ops.SELECT, b(ops.FLG, x, 0.0), unit, b(ops.SELECT, b(ops.FORDERED, x, x), x, 0))
-
-
-def _smoothstep(b: Builder, low: Value, high: Value, x: Value) -> Value:
-    ratio = b(ops.FDIV, b(ops.FSUB, x, low), b(ops.FSUB, high, low), flags=FEW_ULP)
-    t = b(ops.FSAT, ratio)
-    return b(ops.FMUL, b(ops.FMUL, t, t), multiply_add(b, t, -2.0, 3.0))
+    # A zero keeps its sign.
+    return b(ops.SELECT, b(ops.FEQ, x, 0.0), x, elementary.sign(b, x))
 
 
 BUILTINS: dict[str, Builtin] = {
     "mad": elementwise(multiply_add),
-    "degrees": elementwise(lambda b, x: b(ops.FMUL, x, 180 / math.pi)),
-    "radians": elementwise(lambda b, x: b(ops.FMUL, x, math.pi / 180)),
+    "degrees": elementwise(elementary.degrees),
+    "radians": elementwise(elementary.radians),
     "mix": elementwise(lambda b, x, y, a: multiply_add(b, b(ops.FSUB, y, x), a, x)),
-    "step": elementwise(
-        lambda b, edge, x: b(ops.SELECT, b(ops.FLT, x, edge), 0.0, 1.0, type=x.type)
-    ),
-    "smoothstep": elementwise(_smoothstep),
+    "step": elementwise(elementary.step),
+    "smoothstep": loosely(elementwise(elementary.smooth_step)),
     "sign": elementwise(_sign),
 }

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial, reduce
+from functools import partial
 
+from lanewise.frontend.builtins.integers import combine
 from lanewise.frontend.opencl.call import Builtin, Call, Scalar, elementwise, overloaded
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -28,7 +29,7 @@ def _fields(b: Builder, x: Value, width: int) -> list[Value]:
 
 def _from_bytes(b: Builder, values: list[Value]) -> Value:
     shifted = [b(ops.SHL, value, 8 * index) for index, value in enumerate(values)]
-    return reduce(lambda x, y: b(ops.OR, x, y), shifted)
+    return combine(b, ops.OR, shifted)
 
 
 def byte_align(b: Builder, high: Value, low: Value, by: Value) -> Value:

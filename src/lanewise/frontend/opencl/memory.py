@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lanewise.errors import UnsupportedError
+from lanewise.frontend.builtins.integers import scale
 from lanewise.interface import Binding
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Fence, Scope, Space, SpaceCast
@@ -37,7 +38,7 @@ class Place(NamedTuple):
         return Place(self.pointer, access._replace(align=align, offset=access.offset + offset))
 
     def indexed(self, b: Builder, index: Value, stride: int) -> Place:
-        pointer = b.ptradd(self.pointer, scaled(b, b.resize(index, self.pointer.type), stride))
+        pointer = b.ptradd(self.pointer, scale(b, b.resize(index, self.pointer.type), stride))
         return Place(pointer, self.access._replace(align=_common_align(self.access.align, stride)))
 
     def generic(self, b: Builder) -> Value:
@@ -55,12 +56,6 @@ class Place(NamedTuple):
 def argument_place(binding: Binding) -> Place:
     align = _common_align(_ARGUMENT_SEGMENT_ALIGN, binding.offset)
     return Place(const(B32, binding.offset), Access(Space.ARGUMENT, align))
-
-
-def scaled(b: Builder, index: Value, stride: int, flags: int = 0) -> Value:
-    if stride.bit_count() != 1:
-        return b(ops.IMUL, index, stride, flags=flags)
-    return b(ops.SHL, index, stride.bit_length() - 1, flags=flags) if stride > 1 else index
 
 
 def null_pointer(space: Space) -> Const:

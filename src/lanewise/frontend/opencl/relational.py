@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import partial
 
+from lanewise.frontend.builtins.integers import combine
 from lanewise.frontend.opencl.call import Builtin, Call, Scalar, as_scalar, elementwise
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -23,16 +24,9 @@ def _test(function: Op | Scalar) -> Builtin:
     ]
 
 
-def _signs(op: Op) -> Builtin:
-    def builtin(call: Call) -> list[Value]:
-        b = call.b
-        return [
-            b.resize(
-                reduce(lambda x, y: b(op, x, y), [b(ops.SLT, x, 0) for x in call.args[0]]), B32
-            )
-        ]
-
-    return builtin
+def _signs(op: Op, call: Call) -> list[Value]:
+    signs = [call.b(ops.SLT, x, 0) for x in call.args[0]]
+    return [call.b.resize(combine(call.b, op, signs), B32)]
 
 
 def _select(call: Call) -> list[Value]:
@@ -72,8 +66,8 @@ BUILTINS: dict[str, Builtin] = {
     "isfinite": _test(lambda b, x: b(ops.FCLASS, x, _FINITE)),
     "isnormal": _test(lambda b, x: b(ops.FCLASS, x, _NORMAL)),
     "signbit": _test(lambda b, x: b(ops.SLT, x, 0)),
-    "any": _signs(ops.OR),
-    "all": _signs(ops.AND),
+    "any": partial(_signs, ops.OR),
+    "all": partial(_signs, ops.AND),
     "bitselect": elementwise(lambda b, x, y, mask: b(ops.BIT_SELECT, mask, y, x)),
     "select": _select,
     "shuffle": _shuffle,

@@ -11,7 +11,6 @@ from lanewise.frontend.llvm.text.metadata import Metadata
 from lanewise.frontend.llvm.text.syntax import BINARY, CASTS, Parser, spelling
 from lanewise.frontend.llvm.types import VOID, Kind, Type
 
-_TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
 _UNSUPPORTED = frozenset({"indirectbr", "invoke", "callbr", "resume", "landingpad", "va_arg"})
 _ORDERINGS = frozenset({"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
 
@@ -73,7 +72,7 @@ class BodyParser(Parser):
             inst = self._define(name or f"%{self.next_number}", inst)
         self._attachments(inst)
         block.instructions.append(inst)
-        if opcode in _TERMINATORS:
+        if opcode in model.TERMINATORS:
             self.open_block = None
 
     def _begin_block(self, name: str) -> BasicBlock:
@@ -158,8 +157,8 @@ class BodyParser(Parser):
             scope = spelling(self.tokens.pop())
             self.expect(")")
         while self.tokens[-1] in _ORDERINGS:
-            ordering = "seq_cst" if ordering not in ("", self.tokens[-1]) else self.tokens[-1]
-            self.tokens.pop()
+            token = self.tokens.pop()
+            ordering = model.joint_ordering(ordering, token) if ordering else token
         align = self.integer() if self.more() and self.accept("align") else 0
         return Memory(align, volatile, ordering, scope, operation)
 

@@ -299,7 +299,7 @@ class Parser:
             raise UnsupportedError("the address of a label is not supported", self.location)
         if opcode not in _VALUE_WORDS:
             raise self.unexpected("a value", opcode)
-        in_bounds = self.accept("inbounds")
+        self.accept("inbounds")
         self.flags()
         detail: object = self.tokens.pop() if opcode == "icmp" else None
         self.expect("(")
@@ -310,7 +310,7 @@ class Parser:
             self.expect(")")
             return Expression(opcode, type, [operand])
         if opcode == "getelementptr":
-            detail = model.Indexing(self.type(), in_bounds)
+            detail = model.Indexing(self.type(), False)
             self.expect(",")
         operands = self.list_of(self.typed_value, ")")
         if opcode == "splat":

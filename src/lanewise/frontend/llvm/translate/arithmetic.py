@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from lanewise.errors import UnsupportedError
+from lanewise.frontend.builtins.integers import pick
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
 from lanewise.frontend.llvm.translate import wide
@@ -188,10 +189,7 @@ def _extractelement(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     parts, index = _elements(t, inst.operands[0]), t.b.resize(t.part(inst.operands[1]), B32)
     if isinstance(index, Const):
         return [parts[index.bits] if index.bits < len(parts) else undef(parts[0].type)]
-    chosen = parts[0]
-    for position, part in enumerate(parts[1:], 1):
-        chosen = t.b(ops.SELECT, t.b(ops.IEQ, index, position), part, chosen)
-    return [chosen]
+    return [pick(t.b, parts, index)]
 
 
 def _insertelement(t: FunctionTranslator, inst: Instruction) -> list[Value]:

@@ -92,6 +92,8 @@ class FunctionTranslator:
 
     def _constant(self, value: model.Value) -> list[Value]:
         if isinstance(value, model.Expression):
+            if value.opcode not in _HANDLERS:
+                raise UnsupportedError(f"a {value.opcode} is not supported")
             return _HANDLERS[value.opcode](self, value)
         if isinstance(value, model.GlobalVariable):
             return [self.kernel.variables.address(self.b, value)]

@@ -10,11 +10,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lanewise.errors import UnsupportedError
+from lanewise.frontend.builtins.integers import scale
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
 from lanewise.frontend.llvm.translate.bits import narrow, widen
 from lanewise.frontend.llvm.types import Kind
-from lanewise.frontend.opencl.memory import cast_space, scaled
+from lanewise.frontend.opencl.memory import cast_space
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.flags import NO_SIGNED_WRAP
@@ -62,7 +63,7 @@ def _indexed(t: FunctionTranslator, inst: Instruction, values: list[Value]) -> V
             fixed += index.signed * layout.size(type)
         else:
             flags = NO_SIGNED_WRAP if in_bounds else 0
-            pointer = b.ptradd(pointer, scaled(b, index, layout.size(type), flags))
+            pointer = b.ptradd(pointer, scale(b, index, layout.size(type), flags))
     return b.ptradd(pointer, fixed)
 
 
