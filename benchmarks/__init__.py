@@ -1,0 +1,1 @@
+"""Compares Lanewise's code with ACO's and LLVM's. docs/benchmarks.md has the method."""

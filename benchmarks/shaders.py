@@ -1,0 +1,131 @@
+"""Compare with ACO. Both compilers get the same SPIR-V, and are timed from there."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import mesa
+from benchmarks.results import (
+    Comparison,
+    Result,
+    cpu_milliseconds,
+    failure,
+    measured,
+    static_figures,
+    time_limit,
+)
+from conformance.cache import RejectedError
+from lanewise import frontend
+from lanewise.api import Settings, compile_source
+from lanewise.errors import Error
+from lanewise.frontend.spirv.bindings import descriptor_type
+from lanewise.frontend.spirv.definitions import read_definitions
+from lanewise.frontend.spirv.enums import Decoration, Storage
+from lanewise.frontend.spirv.types import Form, Type
+from lanewise.frontend.spirv.unit import SpirvUnit
+from lanewise.interface import UNSIZED, Dimension
+
+UNSIZED_ARRAY_COUNT = 1024
+# VkDescriptorType. The storage form of each of the last three follows it.
+_SAMPLER, _COMBINED, _IMAGE, _TEXEL_BUFFER, _UNIFORM_BUFFER = 0, 1, 2, 4, 6
+_VGPR = re.compile(r"\bv(?:\[\d+:)?(\d+)\b")
+
+
+def compare(path: Path, settings: Settings, wanted: str, fresh: bool) -> Iterator[Comparison]:
+    """Raises an `Error` if the front end does not accept the file."""
+    opened = frontend.open_source(path, settings.source)
+    unit = getattr(opened.unit, "spirv", opened.unit)
+    entries = [entry.name for entry in opened.entry_points() if entry.stage == "compute"]
+    for entry in filter(re.compile(wanted).search, entries):
+        name = path.stem if len(entries) == 1 else f"{path.stem}:{entry}"
+        yield Comparison(name, _ours(unit, entry, settings), _aco(unit, entry, settings, fresh))
+
+
+def _ours(unit: SpirvUnit, entry: str, settings: Settings) -> Result:
+    from_spirv = Settings(frontend.SourceOptions(entry=entry), settings.compiler)
+    try:
+        with time_limit():
+            start = cpu_milliseconds()
+            shader = compile_source(unit.code, from_spirv)
+            return Result(static_figures(shader, cpu_milliseconds() - start), shader.isa)
+    except Exception as error:
+        return failure(error)
+
+
+def _aco(unit: SpirvUnit, entry: str, settings: Settings, fresh: bool) -> Result:
+    target, wave = settings.compiler.target, settings.compiler.wave_size
+    family = target.code_names[0] if target.code_names else target.name
+
+    def make(folder: Path) -> Path:
+        request = {"entry": entry, "wave": wave, "descriptors": _descriptors(unit)}
+        (folder / "row.json").write_bytes(_run_radv(unit.code, json.dumps(request), family))
+        return folder / "row.json"
+
+    key = [mesa.radv_version(), family, str(wave), entry, hashlib.sha256(unit.code).hexdigest()]
+    try:
+        row = json.loads(measured("aco", key, make, fresh))
+    except (RejectedError, Error) as error:
+        return Result(error=str(error))
+    listing = re.sub(r"[ \t]*; [0-9a-f ]+$", "", row["listing"], flags=re.MULTILINE)
+    figures = {
+        "instructions": row["instructions"],
+        "bytes": row["code_size"],
+        # Its own figure is rounded up to the granule.
+        "vgprs": 1 + max(map(int, _VGPR.findall(listing)), default=0),
+        "waves": row["subgroups_per_simd"],
+        "scratch": row["scratch_size"] // wave,
+        "compile_ms": row["compile_ms"],
+    }
+    return Result(figures, listing)
+
+
+def _run_radv(code: bytes, request: str, family: str) -> bytes:
+    environment = mesa.radv_environment() | {
+        "RADV_FORCE_FAMILY": family,
+        "RADV_DEBUG": "nocache",
+        "VK_LOADER_LAYERS_DISABLE": "~implicit~",
+        "NODEVICE_SELECT": "1",
+        "MESA_SHADER_CACHE_DISABLE": "true",
+    }
+    command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("radv.py")), request]
+    done = subprocess.run(command, input=code, capture_output=True, env=environment)
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines()
+        raise RejectedError(f"RADV failed ({done.returncode}): {lines[-1] if lines else ''}")
+    return done.stdout
+
+
+def _descriptors(unit: SpirvUnit) -> list[tuple[int, int, int, int]]:
+    """The set, binding, type and count of each, for a pipeline layout."""
+    declared = unit.declared
+    read_definitions(declared, {})
+    rows = []
+    for id, variable in declared.variables.items():
+        decorations = declared.decorations_of(id)
+        if Decoration.BINDING in decorations:
+            held, count = descriptor_type(variable.type)
+            slot = (
+                decorations.get(Decoration.DESCRIPTOR_SET, [0])[0],
+                decorations[Decoration.BINDING][0],
+            )
+            count = UNSIZED_ARRAY_COUNT if count == UNSIZED else count or 1
+            rows.append((*slot, _vulkan_type(held, variable.storage), count))
+    return rows
+
+
+def _vulkan_type(held: Type, storage: int) -> int:
+    if held.form is Form.SAMPLED_IMAGE:
+        return _COMBINED
+    if held.image:
+        is_buffer = held.image.dimension is Dimension.BUFFER
+        return (_TEXEL_BUFFER if is_buffer else _IMAGE) + held.image.storage
+    if held.form is Form.SAMPLER:
+        return _SAMPLER
+    writable = storage == Storage.STORAGE_BUFFER or Decoration.BUFFER_BLOCK in held.qualifiers
+    return _UNIFORM_BUFFER + writable
