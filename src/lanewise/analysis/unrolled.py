@@ -46,7 +46,7 @@ class Simulation:
         for inst in (*self._invariant, *self._find_offsets()):
             self._costs[inst] = 0
         self._cost = sum(map(cost, self._invariant))
-        self._loaded = self._open_exits = 0
+        self._loaded = self._open_exits = self._settled_exits = 0
 
     def run(self, limit: int) -> Unrolled | None:
         """None if the constants do not end the loop before its cost reaches `limit`."""
@@ -62,7 +62,8 @@ class Simulation:
                 return Unrolled(iteration + 1, self._cost, self._loaded, self._open_exits)
             previous = carried
             carried = [values.get(value, value) for value in incoming_values(latch, header)]
-            if self._cost > limit or (carried == previous and not self._count):
+            is_hopeless = not self._count and (carried == previous or not self._settled_exits)
+            if self._cost > limit or is_hopeless:
                 break
         return None
 
@@ -82,11 +83,13 @@ class Simulation:
             successors = block.succs
             if len(successors) == 2:
                 condition = values.get(insts[-1].args[0], insts[-1].args[0])
+                leaves = any(successor not in self._loop for successor in successors)
                 if isinstance(condition, Const):
+                    self._settled_exits += leaves
                     successors = [successors[1 - condition.bits]]
                 else:
                     self._cost += self._costs[insts[-1]]
-                    self._open_exits += any(s not in self._loop for s in successors)
+                    self._open_exits += leaves
             for successor in successors:
                 ways.setdefault(successor, []).append(block)
         return header in ways
@@ -101,7 +104,9 @@ class Simulation:
             values[phi] = only
 
     def _evaluate(self, inst: Inst, values: dict[Value, Value]) -> None:
-        known = decided(inst, [values.get(arg, arg) for arg in inst.args], self._flush)
+        known = None
+        if any(arg in values for arg in inst.args):
+            known = decided(inst, [values.get(arg, arg) for arg in inst.args], self._flush)
         if isinstance(known, Const):
             values[inst] = known
         elif known is None:

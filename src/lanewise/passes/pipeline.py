@@ -25,6 +25,8 @@ from lanewise.passes.simplify import fuse_operations, simplify, simplify_lowered
 from lanewise.passes.simplify_cfg import simplify_cfg
 from lanewise.passes.sink import sink
 from lanewise.passes.sroa import sroa
+from lanewise.passes.strength_reduction import reduce_strength
+from lanewise.passes.structure import duplicate_shared_sides
 from lanewise.passes.uniform_atomics import combine_uniform_atomics
 from lanewise.passes.unroll import unroll_fully, unroll_partly
 from lanewise.passes.value_numbering import number_values
@@ -78,6 +80,10 @@ _TABLE = (
          "Fuses several operations into one, such as a multiply and an add."),
     Pass("hoist", hoist_invariants, 2,
          "Moves what a loop does not change out of it, while there are registers to spare."),
+    Pass("reduce-strength", reduce_strength, 2,
+         "Steps an address through a loop by addition, instead of working it out each time."),
+    Pass("structure", duplicate_shared_sides, 2,
+         "Copies a tiny block that several divergent branches share, so that they nest."),
     Pass("sink", sink, 2,
          "Moves instructions down into the branches that use them."),
     Pass("unclobbered-loads", mark_unclobbered, 1,
@@ -126,7 +132,9 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
     "fuse",
     "value-numbering",
     "dead-code",
-    "hoist",
+    Then(["hoist"], ["value-numbering"]),
+    Then(["reduce-strength"], ["lower-arithmetic", "simplify-lowered", "fuse", "dead-code"]),
+    "structure",
     "sink",
     "simplify-cfg",
     "unclobbered-loads",
