@@ -35,10 +35,6 @@ _SYSTEM_LEVELS = {
     System.WAVE_ID: Level.WAVE,
     System.GROUP_ID: Level.WORKGROUP,
 }
-_ALWAYS_DIVERGENT = frozenset(
-    {ops.ATOMIC, ops.IMAGE_ATOMIC, ops.BITS_BELOW_LANE, ops.PARAMETER, ops.CALL}
-    | {ops.INCLUSIVE_SCAN, ops.EXCLUSIVE_SCAN}
-)
 _ALWAYS_WAVE = frozenset({ops.BALLOT, ops.READ_FIRST, ops.READ_LANE, ops.CLOCK})
 
 
@@ -54,7 +50,7 @@ class Uniformity:
         self._pending: dict[Level, list[Inst]] = {level: [] for level in reversed(Level)}
         for block in self.layout.order:
             for inst in block:
-                if not inst.op.pure or not inst.args or inst.op in _ALWAYS_DIVERGENT:
+                if not inst.op.pure or not inst.args or inst.op.varies:
                     self._raise(inst, _own_level(inst), None)
                 elif inst.op is ops.RESOURCE:
                     self._raise(inst, Level.DISPATCH, None)
@@ -168,7 +164,7 @@ def _agrees_in_wave(inst: Inst) -> bool:
 def _own_level(inst: Inst) -> Level:
     """How much the instruction varies even if its arguments do not."""
     op = inst.op
-    if op in _ALWAYS_DIVERGENT or op is ops.REDUCE:
+    if op.varies or op is ops.REDUCE:
         return Level.DIVERGENT
     if op in _ALWAYS_WAVE:
         return Level.WAVE

@@ -31,6 +31,7 @@ CONVERGENT: Final = 1 << 3  # It depends on which lanes run it together; no pass
 ENDS_BLOCK: Final = 1 << 4
 KEEPS_DENORMALS: Final = 1 << 5  # A float op that only moves bits.
 PINNED: Final = 1 << 6  # It belongs at the top of its block.
+VARIES: Final = 1 << 7  # It can differ between lanes even where its arguments do not.
 
 
 class Op:
@@ -45,6 +46,7 @@ class Op:
         "pure",
         "reads",
         "result",
+        "varies",
         "writes",
     )
 
@@ -58,6 +60,7 @@ class Op:
         self.convergent = bool(traits & CONVERGENT)
         self.ends_block = bool(traits & ENDS_BLOCK)
         self.keeps_denormals = bool(traits & KEEPS_DENORMALS)
+        self.varies = bool(traits & VARIES)
         # A pure op depends on its arguments alone and cannot fault, so it can run anywhere.
         self.pure = not traits & (READS | WRITES | CONVERGENT | ENDS_BLOCK | PINNED)
 
@@ -249,7 +252,7 @@ IN_SPACE = _op("in_space", "q>p")  # attr: the Space that a generic pointer may 
 BUFFER_SIZE = _op("buffer_size", "x>w")  # In bytes, from offset 0.
 LOAD = _op("load", "x>x", None, READS)  # attr: Access
 STORE = _op("store", "x*>-", None, WRITES)  # attr: Access
-ATOMIC = _op("atomic", "x*>x", None, READS | WRITES)  # attr: Access. Gives the old value.
+ATOMIC = _op("atomic", "x*>x", None, READS | WRITES | VARIES)  # attr: Access. Gives the old value.
 FENCE = _op("fence", ">-", None, READS | WRITES)  # attr: Fence
 BARRIER = _op("barrier", ">-", None, WRITES | CONVERGENT)  # Orders no memory; fences do.
 
@@ -260,29 +263,29 @@ IMAGE_LOAD = _op("image_load", "*>x", None, READS)
 IMAGE_SAMPLE = _op("image_sample", "*>x", None, READS)
 IMAGE_GATHER = _op("image_gather", "*>x", None, READS)
 IMAGE_STORE = _op("image_store", "*>-", None, WRITES)
-IMAGE_ATOMIC = _op("image_atomic", "*>x", None, READS | WRITES)
+IMAGE_ATOMIC = _op("image_atomic", "*>x", None, READS | WRITES | VARIES)
 IMAGE_SIZE = _op("image_size", "*>x")
 IMAGE_SAMPLES = _op("image_samples", "*>w")
 
 # The lane and its wave. `read_lane` needs one index for the whole wave; `shuffle` does not.
 SYSTEM = _op("system", ">w")  # attr: SystemValue
 CLOCK = _op("clock", ">q", None, WRITES)
-BITS_BELOW_LANE = _op("bits_below_lane", "q>w")  # Counts the set bits under this lane's own.
+BITS_BELOW_LANE = _op("bits_below_lane", "q>w", None, VARIES)  # Set bits under its own.
 BALLOT = _op("ballot", "p>q", None, CONVERGENT)
 READ_FIRST = _op("read_first", "T>T", None, CONVERGENT)
 READ_LANE = _op("read_lane", "Tw>T", None, CONVERGENT)
 SHUFFLE = _op("shuffle", "Tw>T", None, CONVERGENT)
 REDUCE = _op("reduce", "T>T", None, CONVERGENT)  # attr: WaveFold, as for both scans.
-INCLUSIVE_SCAN = _op("inclusive_scan", "T>T", None, CONVERGENT)
-EXCLUSIVE_SCAN = _op("exclusive_scan", "T>T", None, CONVERGENT)
+INCLUSIVE_SCAN = _op("inclusive_scan", "T>T", None, CONVERGENT | VARIES)
+EXCLUSIVE_SCAN = _op("exclusive_scan", "T>T", None, CONVERGENT | VARIES)
 
 # Control. `anchor` is true, but only the back end may know it: a block that ends in
 # `branch anchor, exit, header` stays inside its loop, and so do its convergent ops.
 ANCHOR = _op("anchor", ">p", None, CONVERGENT)
-PARAMETER = _op("parameter", ">x", None, PINNED)  # attr: its position. In the entry block.
+PARAMETER = _op("parameter", ">x", None, PINNED | VARIES)  # attr: its position.
 PHI = _op("phi", "*>x", None, PINNED)  # An argument for each of `Block.preds`, in order.
 EXTRACT = _op("extract", "x>x")  # attr: the position in the tuple.
-CALL = _op("call", "*>x", None, READS | WRITES | CONVERGENT)  # attr: Function
+CALL = _op("call", "*>x", None, READS | WRITES | CONVERGENT | VARIES)  # attr: Function
 JUMP = _op("jump", ">-", None, ENDS_BLOCK)
 BRANCH = _op("branch", "p>-", None, ENDS_BLOCK)  # To `succs[0]` if true; the two must differ.
 RETURN = _op("return", "*>-", None, ENDS_BLOCK)

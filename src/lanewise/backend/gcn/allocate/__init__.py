@@ -1,0 +1,1 @@
+"""Register allocation: liveness, spilling, coalescing, colouring, and a check of the result."""

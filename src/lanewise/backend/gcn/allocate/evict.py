@@ -1,0 +1,137 @@
+"""Chooses what to take out of registers, so that pressure nowhere exceeds a limit.
+
+A temp can leave its register in a gap between two references within a block, or across all block
+boundaries at once. Wherever pressure is too high, the gap goes that relieves the most crowded
+points for the least cost. In straight-line code that comes close to Belady's rule.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from lanewise.backend.gcn.liveness import Liveness
+from lanewise.backend.gcn.mir import MBlock, MFunction, MInst, Temp, bundles
+
+_LOOP_WEIGHT = 8
+_DEEPEST_WEIGHED = 5
+
+
+class Point(NamedTuple):
+    """A bundle of instructions, or the empty start of a block."""
+
+    block: MBlock
+    instructions: list[MInst]
+
+
+@dataclass(eq=False, slots=True)
+class Gap:
+    temp: Temp
+    spans: list[range] = field(default_factory=list)  # The points where it frees a register.
+    reloads: list[int] = field(default_factory=list)  # The points that need the temp back.
+    crosses_blocks: bool = False
+
+
+class Eviction:
+    def __init__(self, function: MFunction, vector: bool, kept: set[Temp]) -> None:
+        self.liveness = Liveness(function)
+        self.points: list[Point] = []
+        self.references: dict[MBlock, dict[Temp, list[int]]] = {}
+        self._vector = vector
+        self._gaps: list[Gap] = []
+        self._between_blocks: dict[Temp, Gap] = {}
+        self._store_costs: dict[Temp, int] = {}
+        self._pinned = set(function.pinned)
+        for block in function.blocks:
+            self._add_block(block)
+        self._pressure = self._count_pressure()
+        self._gaps = [g for g in self._gaps if g.temp not in kept and not g.temp.whole_wave]
+
+    def choose(self, limit: int) -> list[Gap]:
+        pressure = self._pressure
+        crowded = [0, *accumulate(count > limit for count in pressure)]
+        opening: dict[int, list[tuple[float, int, int]]] = {}
+        for number, gap in enumerate(self._gaps):
+            if relief := sum(crowded[span.stop] - crowded[span.start] for span in gap.spans):
+                for span in gap.spans:
+                    entry = self._cost(gap) / relief, number, span.stop
+                    opening.setdefault(span.start, []).append(entry)
+        chosen: dict[int, Gap] = {}
+        candidates: list[tuple[float, int, int]] = []
+        for point in range(len(pressure)):
+            for entry in opening.get(point, ()):
+                heappush(candidates, entry)
+            while pressure[point] > limit and candidates:
+                _, number, stop = heappop(candidates)
+                if stop > point and number not in chosen:
+                    chosen[number] = self._gaps[number]
+                    for span in chosen[number].spans:
+                        for freed in span:
+                            pressure[freed] -= 1
+        return list(chosen.values())
+
+    def _weight(self, point: int) -> int:
+        return int(_LOOP_WEIGHT ** min(self.points[point].block.depth, _DEEPEST_WEIGHED))
+
+    def _cost(self, gap: Gap) -> float:
+        reloading = sum(map(self._weight, gap.reloads))
+        if gap.temp.recipe is not None:
+            return reloading / 4
+        return reloading + self._store_costs.get(gap.temp, 0)
+
+    def _add_block(self, block: MBlock) -> None:
+        first = len(self.points)
+        self.points += [Point(block, run) for run in ([], *bundles(block.instructions))]
+        references: dict[Temp, list[int]] = {}
+        needed: set[tuple[Temp, int]] = set()
+        for point in range(first, len(self.points)):
+            for inst in self.points[point].instructions:
+                for index, temp in enumerate((*inst.reads, *inst.writes)):
+                    if temp.vector != self._vector or temp in self._pinned:
+                        continue
+                    is_read = index < len(inst.reads)
+                    seen_at = references.setdefault(temp, [])
+                    if seen_at[-1:] != [point]:
+                        seen_at.append(point)
+                        if is_read:
+                            needed.add((temp, point))
+                    if not is_read:
+                        self._store_costs[temp] = self._store_costs.get(temp, 0) + self._weight(
+                            point
+                        )
+        self.references[block] = references
+        for temp, seen_at in references.items():
+            for before, after in pairwise(seen_at):
+                if (temp, after) in needed and after > before + 1:
+                    self._gaps.append(Gap(temp, [range(before + 1, after)], [after]))
+        self._add_edges(block, range(first, len(self.points)))
+
+    def _add_edges(self, block: MBlock, points: range) -> None:
+        live_in, live_out = self.liveness.live_in[block], self.liveness.live_out[block]
+        for temp in live_in | live_out:
+            if temp.vector != self._vector:
+                continue
+            if temp not in self._between_blocks:
+                self._between_blocks[temp] = Gap(temp, crosses_blocks=True)
+                self._gaps.append(self._between_blocks[temp])
+            gap, seen_at = self._between_blocks[temp], self.references[block].get(temp)
+            if not seen_at:
+                gap.spans.append(points)
+                continue
+            if temp in live_in:
+                gap.spans.append(range(points.start, seen_at[0]))
+                gap.reloads.append(seen_at[0])
+            if temp in live_out:
+                gap.spans.append(range(seen_at[-1] + 1, points.stop))
+
+    def _count_pressure(self) -> list[int]:
+        changes = [0] * (len(self.points) + 1)
+        spans = [span for gap in self._gaps for span in gap.spans]
+        for references in self.references.values():
+            spans += [range(at, at + 1) for seen_at in references.values() for at in seen_at]
+        for span in spans:
+            changes[span.start] += 1
+            changes[span.stop] -= 1
+        return list(accumulate(changes[:-1]))

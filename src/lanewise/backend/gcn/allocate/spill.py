@@ -1,0 +1,161 @@
+"""Writes the code for what eviction chose.
+
+A constant or a kernel argument is made again. An SGPR goes to one lane of a pinned VGPR, which is
+never spilled itself. A VGPR goes to scratch. A value is stored right after each definition and
+reloaded right before a use, so both run with the lanes that the value is for. None of this code
+touches SCC or EXEC.
+"""
+
+from __future__ import annotations
+
+from lanewise.backend.gcn.allocate.evict import Eviction, Gap
+from lanewise.backend.gcn.inputs import SCALAR_LOADS, KernelInputs
+from lanewise.backend.gcn.mir import (
+    INPUTS,
+    PRIVATE,
+    UNDEFINED,
+    MBlock,
+    MFunction,
+    MInst,
+    Operand,
+    Temp,
+    Virtual,
+    fresh,
+)
+from lanewise.isa.instruction import Imm
+from lanewise.isa.targets import Feature
+
+_SCRATCH_OFFSETS = 1 << 11
+
+
+def spill(function: MFunction, inputs: KernelInputs, vector: bool, limit: int) -> list[Temp]:
+    """Bring one bank's pressure down to `limit`, and return the temps that had to be stored."""
+    eviction = Eviction(function, vector, kept=set(inputs.pointer))
+    spiller = _Spiller(function, inputs, eviction, eviction.choose(limit))
+    for block in function.blocks:
+        block.instructions = []
+    for point in range(len(eviction.points)):
+        spiller.rewrite(point)
+    return list(spiller.slots)
+
+
+class _Spiller:
+    def __init__(
+        self, function: MFunction, inputs: KernelInputs, eviction: Eviction, gaps: list[Gap]
+    ) -> None:
+        self.function = function
+        self.inputs = inputs
+        self.eviction = eviction
+        self.absent_between_blocks = {gap.temp for gap in gaps if gap.crosses_blocks}
+        self.reloads: dict[int, list[Temp]] = {}
+        for gap in gaps:
+            for point in gap.reloads:
+                self.reloads.setdefault(point, []).append(gap.temp)
+        self.slots = {gap.temp: -1 for gap in gaps if gap.temp.recipe is None}
+        for number, temp in enumerate(self.slots):
+            self.slots[temp] = self._new_slot(temp, number)
+        self.names: dict[Temp, Temp] = {}  # The temp that stands for each one at this point.
+
+    def rewrite(self, point: int) -> None:
+        block, instructions = self.eviction.points[point]
+        if not instructions:
+            self.names = {}
+            return
+        wanted = self.reloads.get(point, [])
+        for temp in wanted:
+            self.names[temp] = temp if self._leaves_in_register(temp, block, point) else temp.twin()
+        code = self._reload_all(wanted, instructions)
+        stored: dict[Temp, None] = {}
+        for inst in instructions:
+            for temp in inst.writes:
+                if temp in self.slots and inst.name != UNDEFINED:
+                    stored[temp] = None
+                if temp not in inst.reads and inst.name != INPUTS:
+                    self._rename_definition(temp, block, point)
+            changed = any(temp in self.names for temp in (*inst.reads, *inst.writes))
+            code.append(inst.renamed(self.names) if changed else inst)
+        for temp in stored:
+            code += self._store(temp)
+        for inst in code:
+            inst.location = inst.location or instructions[0].location
+        block.instructions += code
+
+    def _rename_definition(self, temp: Temp, block: MBlock, point: int) -> None:
+        if temp in self.absent_between_blocks and temp.fixed is None:
+            self.names[temp] = temp.twin()
+        elif temp in self.names and self._leaves_in_register(temp, block, point):
+            del self.names[temp]
+
+    def _leaves_in_register(self, temp: Temp, block: MBlock, point: int) -> bool:
+        """Whether the stretch that starts here runs on into other blocks, under the old name."""
+        if temp in self.absent_between_blocks or temp not in self.eviction.liveness.live_out[block]:
+            return False
+        later = (at for at in self.eviction.references[block][temp] if at > point)
+        return not any(temp in self.reloads.get(at, ()) for at in later)
+
+    def _new_slot(self, temp: Temp, number: int) -> int:
+        function = self.function
+        if temp.vector:
+            function.scratch_bytes += 4
+            return function.scratch_bytes - 4
+        if number % function.wave_size == 0:
+            function.pinned.append(Temp(True))
+        return number
+
+    def _reload_all(self, wanted: list[Temp], users: list[MInst]) -> list[MInst]:
+        code = []
+        single = dict.fromkeys(wanted)
+        for operand in (operand for inst in users for operand in inst.uses):
+            if isinstance(operand, Virtual) and all(temp in single for temp in operand):
+                offset = _argument_offset(operand)
+                if offset is not None:
+                    twins = Virtual(self.names[temp] for temp in operand)
+                    code.append(self.inputs.load(self.function, twins, offset))
+                    for temp in operand:
+                        del single[temp]
+        return code + [inst for temp in single for inst in self._reload(temp)]
+
+    def _reload(self, temp: Temp) -> list[MInst]:
+        make, target = self.function.make, Virtual((self.names[temp],))
+        if isinstance(temp.recipe, Imm):
+            return [make("v_mov_b32" if temp.vector else "s_mov_b32", [target], [temp.recipe])]
+        if temp.recipe is not None:
+            return [self.inputs.load(self.function, target, temp.recipe)]
+        if temp.vector:
+            return self._scratch_access("scratch_load_dword", temp, [target], [])
+        holder, lane = self._lane_of(temp)
+        return [make("v_readlane_b32", [target], [holder, lane])]
+
+    def _store(self, temp: Temp) -> list[MInst]:
+        value = Virtual((self.names.get(temp, temp),))
+        if temp.vector:
+            return self._scratch_access("scratch_store_dword", temp, [], [value])
+        holder, lane = self._lane_of(temp)
+        store = self.function.make("v_writelane_b32", [holder], [value, lane])
+        store.effect = True
+        return [store]
+
+    def _lane_of(self, temp: Temp) -> tuple[Virtual, Imm]:
+        holder, lane = divmod(self.slots[temp], self.function.wave_size)
+        return Virtual((self.function.pinned[holder],)), Imm(lane)
+
+    def _scratch_access(
+        self, name: str, temp: Temp, defs: list[Operand], data: list[Operand]
+    ) -> list[MInst]:
+        function, code = self.function, []
+        near = self.slots[temp] % _SCRATCH_OFFSETS
+        far, base = self.slots[temp] - near, None
+        if far or not function.target.has(Feature.SCRATCH_OFFSET_ONLY):
+            base = fresh(False)
+            code.append(function.make("s_mov_b32", [base], [Imm(far)]))
+        access = function.make(name, defs, [None, *data, base], offset=near)
+        access.effect, access.loads, access.stores = bool(data), PRIVATE, PRIVATE * bool(data)
+        return [*code, access]
+
+
+def _argument_offset(temps: Virtual) -> int | None:
+    """Where one scalar load would find all these temps."""
+    first = temps[0].recipe
+    if not isinstance(first, int) or len(temps) not in SCALAR_LOADS:
+        return None
+    return first if all(t.recipe == first + 4 * i for i, t in enumerate(temps)) else None

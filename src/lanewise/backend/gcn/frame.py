@@ -1,0 +1,79 @@
+"""Where a kernel's variables lie, and how its workgroups sit on the hardware."""
+
+from __future__ import annotations
+
+from lanewise.codeobject.program import Data
+from lanewise.errors import UnsupportedError
+from lanewise.ir import ops
+from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.nodes import Module
+from lanewise.isa.occupancy import occupancy
+from lanewise.isa.targets import Feature, Target
+
+_MAX_WORKGROUP_LANES = 1024
+_MAX_SCRATCH_BYTES = 128 * 1024
+
+
+def align_up(offset: int, align: int) -> int:
+    return -(-offset // align) * align
+
+
+class Frame:
+    def __init__(self, module: Module, target: Target, wave_size: int) -> None:
+        self.target, self.wave_size = target, wave_size
+        self.lanes = module.interface.workgroup_lanes
+        self.offsets: dict[Variable, int] = {}
+        self.data: dict[Variable, Data] = {}
+        used = dict.fromkeys(
+            inst.attr
+            for function in module.functions
+            for inst in function.instructions()
+            if inst.op is ops.ADDRESS
+        )
+        self.lds_bytes = self._place([v for v in used if v.space is Space.SHARED])
+        self.scratch_bytes = self._place([v for v in used if v.space is Space.PRIVATE])
+        for number, variable in enumerate(v for v in used if v.space is Space.CONSTANT):
+            contents = (variable.contents or b"").ljust(align_up(variable.size, 4), b"\0")
+            self.data[variable] = Data(f"__constant_{number}", contents, max(variable.align, 4))
+        self._check_limits(module)
+        size_is_known = module.interface.workgroup_size is not None
+        self.waves_are_full = size_is_known and self.lanes % wave_size == 0
+        self.single_wave = self.lanes <= wave_size
+        self.workgroup_processor = self._needs_workgroup_processor()
+
+    @property
+    def fewest_waves(self) -> int:
+        """The waves that each SIMD must hold for even one workgroup to fit."""
+        simds = self.target.simds_per_cu * (2 if self.workgroup_processor else 1)
+        return -(-self.lanes // (self.wave_size * simds))
+
+    def waves(self, vgprs: int) -> int:
+        return self._waves(vgprs, self.workgroup_processor)
+
+    def _waves(self, vgprs: int, paired: bool) -> int:
+        return occupancy(
+            self.target, self.wave_size, vgprs, 0, self.lds_bytes, self.lanes, paired
+        ).waves
+
+    def _needs_workgroup_processor(self) -> bool:
+        """One CU shares its cache, which makes fences cheaper; a pair holds more."""
+        if not self.target.has(Feature.WORKGROUP_PROCESSOR):
+            return False
+        return self.lanes > 256 or self._waves(1, True) > self._waves(1, False)
+
+    def _place(self, variables: list[Variable]) -> int:
+        size = 0
+        for variable in sorted(variables, key=lambda variable: -variable.align):
+            self.offsets[variable] = align_up(size, variable.align)
+            size = self.offsets[variable] + variable.size
+        return align_up(size, 4)
+
+    def _check_limits(self, module: Module) -> None:
+        for amount, limit, unit in (
+            (self.lds_bytes, self.target.lds_bytes, "bytes of shared memory"),
+            (self.scratch_bytes, _MAX_SCRATCH_BYTES, "bytes of private memory a lane"),
+            (self.lanes, _MAX_WORKGROUP_LANES, "work-items in a workgroup"),
+        ):
+            if amount > limit:
+                message = f"the shader needs {amount:,} {unit}, and {self.target} has {limit:,}"
+                raise UnsupportedError(message, module.entry.location)

@@ -1,0 +1,46 @@
+"""IR ops that exist only between this back end's preparation and its instruction selection."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.ir.ops import CONVERGENT, VARIES, WRITES, Op
+
+
+class Dpp(NamedTuple):
+    control: int
+    row_mask: int = 15
+
+
+def quad_permute(*lanes: int) -> Dpp:
+    return Dpp(sum(lane << 2 * index for index, lane in enumerate(lanes)))
+
+
+def row_shift_right(lanes: int) -> Dpp:
+    return Dpp(0x110 + lanes)
+
+
+def row_xor(mask: int) -> Dpp:
+    return quad_permute(*(lane ^ mask for lane in range(4))) if mask < 4 else Dpp(0x160 + mask)
+
+
+# Switches every lane on. Gives its first argument in those that were on, and else its second.
+ENTER_WHOLE_WAVE = Op("enter_whole_wave", "TT>T", None, CONVERGENT | WRITES | VARIES)
+LEAVE_WHOLE_WAVE = Op("leave_whole_wave", "T>T", None, CONVERGENT | WRITES)
+# Reads another lane of the row; attr: Dpp. A lane with none to read gets the second argument.
+DPP = Op("dpp", "TT>T", None, CONVERGENT | VARIES)
+# Reads the neighbouring row of 16; attr: a nibble for each lane, which says where in that row.
+CROSS_ROW = Op("cross_row", "T>T", None, CONVERGENT)
+# Reads the lane at a byte address, among the same 32.
+PERMUTE = Op("permute", "Tw>T", None, CONVERGENT)
+# Replaces one lane, given by attr, with a uniform value.
+WRITE_LANE = Op("write_lane", "TT>T", None, CONVERGENT | VARIES)
+
+BUFFER_OFFSET = Op("buffer_offset", "x>w", None, 0)  # `read_first` of a buffer drops it.
+SAME_DESCRIPTOR = Op("same_descriptor", "TT>p", None, 0)
+
+# The face that a direction hits, the two coordinates on it, and twice the major axis.
+CUBE_FACE = Op("cube_face", "FFF>F", None, 0)
+CUBE_S = Op("cube_s", "FFF>F", None, 0)
+CUBE_T = Op("cube_t", "FFF>F", None, 0)
+CUBE_MAJOR = Op("cube_major", "FFF>F", None, 0)

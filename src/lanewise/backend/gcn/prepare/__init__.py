@@ -1,0 +1,1 @@
+"""IR passes that leave only what instruction selection takes."""

@@ -1,0 +1,44 @@
+"""Schedules each block, first for registers and then for latency.
+
+The tightest schedule of the busiest block sets the occupancy that the function can have. Loads
+are then hoisted everywhere, within a budget that never costs a wave of it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lanewise.backend.gcn.liveness import Liveness
+from lanewise.backend.gcn.mir import MFunction
+from lanewise.backend.gcn.schedule.latency import hoist_loads
+from lanewise.backend.gcn.schedule.pressure import lift_last_uses, sink_definitions
+from lanewise.backend.gcn.schedule.region import Pressure, Region
+
+_SGPR_BUDGET = 88  # Leaves room for the alignment of tuples.
+
+
+def schedule(function: MFunction, vgpr_budget: Callable[[int], int]) -> None:
+    """`vgpr_budget` says how many VGPRs are worth using, given the fewest that would do."""
+    liveness = Liveness(function)
+    regions = [Region(block, liveness.live_out[block]) for block in function.blocks]
+    peaks = {region: region.peak(region.order) for region in regions}
+    fewest = 0
+    for region in sorted(regions, key=peaks.__getitem__, reverse=True):
+        if peaks[region].vector > fewest or peaks[region].scalar > _SGPR_BUDGET:
+            fewest = max(fewest, _tighten(region, peaks[region]).vector)
+    budget = Pressure(vgpr_budget(fewest), _SGPR_BUDGET)
+    for region in regions:
+        region.order = hoist_loads(region, budget)
+        region.commit()
+
+
+def _tighten(region: Region, peak: Pressure) -> Pressure:
+    def cost(pressure: Pressure) -> int:
+        return pressure.vector + max(pressure.scalar - _SGPR_BUDGET, 0)
+
+    order = region.order
+    for improve in (sink_definitions, lift_last_uses, sink_definitions):
+        order = improve(region, order)
+        if cost(tried := region.peak(order)) < cost(peak):
+            region.order, peak = order, tried
+    return peak

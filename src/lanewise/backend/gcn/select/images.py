@@ -1,0 +1,148 @@
+"""Selects image instructions, and the formatted buffer instructions that serve typed buffers."""
+
+from __future__ import annotations
+
+from lanewise.backend.gcn import mir
+from lanewise.backend.gcn.mir import Operand, Scattered, Virtual
+from lanewise.backend.gcn.prepare.images import by_role
+from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
+from lanewise.backend.gcn.select.emitter import ZERO, Pieces, Source
+from lanewise.backend.gcn.select.memory import cache_policy, keep_in_order
+from lanewise.backend.gcn.select.selector import Handlers, Selector, dwords_of
+from lanewise.interface import Dimension
+from lanewise.ir import ops
+from lanewise.ir.attributes import ImageAccess
+from lanewise.ir.nodes import Const, Inst, Value
+
+_DIMS = {Dimension.D1: 0, Dimension.D2: 1, Dimension.D3: 2, Dimension.CUBE: 3}
+_ARRAY_DIMS = {Dimension.D1: 4, Dimension.D2: 5, Dimension.CUBE: 3}
+_MULTISAMPLED_DIM = 6
+_ADDRESS_ORDER = ("offset", "compare", "ddx", "ddy", "coord", "layer", "sample", "lod", "min_lod")
+_SAMPLES_FIELD = 4 << 16 | 16  # log2 of the sample count, in the descriptor's fourth dword.
+_ONE_SIXTH = 0x2AAAAAAB
+
+Roles = dict[str, list[Value]]
+
+
+def _dim(access: ImageAccess) -> int:
+    if access.multisampled:
+        return _MULTISAMPLED_DIM + access.arrayed
+    return (_ARRAY_DIMS if access.arrayed else _DIMS)[access.dimension]
+
+
+def _drop_zero_lod(roles: Roles) -> bool:
+    lod = roles.get("lod", [None])[0]
+    is_zero = isinstance(lod, Const) and lod.bits == 0
+    if is_zero:
+        del roles["lod"]
+    return is_zero
+
+
+def _used_channels(inst: Inst) -> list[int]:
+    return sorted({user.attr for user in inst.users}) or [0]
+
+
+def _spread(result: Virtual, channels: list[int]) -> Pieces:
+    """The hardware packs the channels that were asked for."""
+    return tuple(result[channels.index(c)] if c in channels else ZERO for c in range(4))
+
+
+def _emit(
+    s: Selector, inst: Inst, name: str, roles: Roles, result: Virtual, *data: Operand, dmask: int
+) -> None:
+    access: ImageAccess = inst.attr
+    [image] = roles["image"]
+    parts: list[Source] = [value for role in _ADDRESS_ORDER for value in roles.get(role, ())]
+    modifiers = cache_policy(s, access) if inst.op is ops.IMAGE_LOAD else {}
+    uses: list[Operand]
+    if access.dimension is Dimension.BUFFER:
+        uses = [*data, s.vector(parts[0]), s.scalar(s.pieces(image)[:4]), ZERO]
+        modifiers["idxen"] = 1
+    else:
+        samplers = [s.scalar(sampler) for sampler in roles.get("sampler", ())]
+        uses = [*data, _address(s, parts or [0]), s.scalar(image), *samplers]
+        modifiers |= {"dmask": dmask, "dim": _dim(access)} | ({} if samplers else {"unorm": 1})
+    emitted = s.emit(name, [result] if result else [], uses, **modifiers)
+    keep_in_order(emitted, inst, 0 if inst.op.pure else mir.DEVICE)
+
+
+def _address(s: Selector, parts: list[Source]) -> Virtual:
+    if 1 < len(parts) <= s.target.nsa_addresses:
+        return Scattered(s.vector(part)[0] for part in parts)
+    return s.vector(tuple(s.pieces(part)[0] for part in parts))
+
+
+def _read(s: Selector, inst: Inst, name: str, roles: Roles) -> Pieces:
+    channels = _used_channels(inst)
+    result = s.temps(True, len(channels))
+    _emit(s, inst, name, roles, result, dmask=sum(1 << channel for channel in channels))
+    return _spread(result, channels)
+
+
+def _load(s: Selector, inst: Inst) -> Pieces:
+    roles = by_role(inst)
+    if inst.attr.dimension is not Dimension.BUFFER:
+        _drop_zero_lod(roles)
+        return _read(s, inst, "image_load_mip" if "lod" in roles else "image_load", roles)
+    result = s.temps(True, _used_channels(inst)[-1] + 1)
+    _emit(s, inst, f"buffer_load_format_{'xyzw'[: len(result)]}", roles, result, dmask=0)
+    return result
+
+
+def _sample(s: Selector, inst: Inst) -> Pieces:
+    roles = by_role(inst)
+    _drop_zero_lod(roles)
+    level = "_d" if "ddx" in roles else "_l" if "lod" in roles else "_lz"
+    if level != "_d":
+        roles.pop("min_lod", None)
+    suffix = "_c" * ("compare" in roles) + level + "_cl" * ("min_lod" in roles)
+    suffix += "_o" * ("offset" in roles)
+    if inst.op is ops.IMAGE_SAMPLE:
+        return _read(s, inst, f"image_sample{suffix}", roles)
+    result = s.temps(True, 4)
+    _emit(s, inst, f"image_gather4{suffix}", roles, result, dmask=1 << inst.attr.component)
+    return result
+
+
+def _store(s: Selector, inst: Inst) -> None:
+    roles = by_role(inst)
+    _drop_zero_lod(roles)
+    data = s.vector(tuple(s.pieces(value)[0] for value in roles["data"]))
+    name = "image_store_mip" if "lod" in roles else "image_store"
+    if inst.attr.dimension is Dimension.BUFFER:
+        name = f"buffer_store_format_{'xyzw'[: len(data)]}"
+    _emit(s, inst, name, roles, Virtual(), data, dmask=(1 << len(data)) - 1)
+
+
+def _atomic(s: Selector, inst: Inst) -> Pieces:
+    roles, name = by_role(inst), atomic_mnemonic(inst, s.target)
+    assert name is not None
+    result, data = atomic_operands(s, inst, "image", roles["data"])
+    dwords = dwords_of(inst.type)
+    _emit(s, inst, name, roles, result, *data, dmask=(1 << dwords * len(roles["data"])) - 1)
+    return result[:dwords]
+
+
+def _size(s: Selector, inst: Inst) -> Pieces:
+    access: ImageAccess = inst.attr
+    if access.dimension is Dimension.BUFFER:
+        return s.pieces(inst.args[0])[2], ZERO, ZERO, ZERO
+    width, height, depth, levels = _read(s, inst, "image_get_resinfo", by_role(inst))
+    if access.dimension is Dimension.CUBE and access.arrayed:
+        [depth] = s.valu("v_mul_hi_u32", depth, _ONE_SIXTH)
+    return width, height, depth, levels
+
+
+def _samples(s: Selector, inst: Inst) -> Pieces:
+    return s.salu("s_lshl_b32", 1, s.salu("s_bfe_u32", s.pieces(inst.args[0])[3], _SAMPLES_FIELD))
+
+
+HANDLERS: Handlers = {
+    ops.IMAGE_LOAD: _load,
+    ops.IMAGE_SAMPLE: _sample,
+    ops.IMAGE_GATHER: _sample,
+    ops.IMAGE_STORE: _store,
+    ops.IMAGE_ATOMIC: _atomic,
+    ops.IMAGE_SIZE: _size,
+    ops.IMAGE_SAMPLES: _samples,
+}

@@ -1,0 +1,272 @@
+"""Selects loads, stores, atomics and fences, and the addresses of variables and descriptors."""
+
+from __future__ import annotations
+
+from lanewise.backend.gcn import machine_ops as machine
+from lanewise.backend.gcn import mir
+from lanewise.backend.gcn.inputs import SCALAR_LOADS
+from lanewise.backend.gcn.mir import MInst, Operand, Virtual
+from lanewise.backend.gcn.select.addresses import Place, scalar_place, vector_place
+from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
+from lanewise.backend.gcn.select.emitter import ZERO, Pieces, constant_of
+from lanewise.backend.gcn.select.integers import dword_op
+from lanewise.backend.gcn.select.modifiers import narrow_field
+from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dwords_of
+from lanewise.interface import DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, Kind
+from lanewise.ir import ops
+from lanewise.ir.attributes import Access, Fence, ImageAccess, Scope, Space, Variable
+from lanewise.ir.nodes import Const, Inst
+from lanewise.ir.types import BUFFER, SAMPLER
+from lanewise.isa.instruction import NULL, PRIVATE_BASE, SHARED_BASE, Distance, Imm, Reg
+
+_ORDERED_WITH = {
+    Space.GLOBAL: mir.DEVICE,
+    Space.BUFFER: mir.DEVICE,
+    Space.SHARED: mir.SHARED,
+    Space.PRIVATE: mir.PRIVATE,
+    Space.GENERIC: mir.ALL_MEMORY,
+}
+_APERTURES = {Space.SHARED: SHARED_BASE, Space.PRIVATE: PRIVATE_BASE}
+_DWORD_SUFFIXES = {1: "dword", 2: "dwordx2", 3: "dwordx3", 4: "dwordx4"}
+
+
+def cache_policy(s: Selector, access: Access | ImageAccess) -> dict[str, int]:
+    """What a load needs to miss the caches that its scope does not share."""
+    if access.volatile or access.scope is Scope.DEVICE:
+        return {"glc": 1, "dlc": 1}
+    return {"glc": 1} if access.scope is Scope.WORKGROUP and s.frame.workgroup_processor else {}
+
+
+def keep_in_order(access: MInst, inst: Inst, memory: int) -> None:
+    ordered = inst.op.writes or inst.attr.volatile or inst.attr.scope is not Scope.LANE
+    access.effect = inst.op.writes or inst.attr.volatile
+    access.loads = memory
+    access.stores = memory if ordered else 0
+
+
+def _access(s: Selector, name: str, place: Place, defs: list[Operand], *data: Operand) -> None:
+    inst = s.source
+    assert inst is not None
+    cached = inst.op is ops.LOAD and place.family != "ds"
+    modifiers = place.modifiers | (cache_policy(s, inst.attr) if cached else {})
+    emitted = s.emit(name, defs, place.operands(*data), **modifiers)
+    keep_in_order(emitted, inst, _ORDERED_WITH.get(inst.attr.space, 0))
+
+
+def _spans(access: Access, dwords: int) -> list[tuple[int, int]]:
+    """The first dword and the length of each instruction's share."""
+    spans, start = [], 0
+    while start < dwords:
+        length = min(dwords - start, 4)
+        align = min(access.align, 4 * start & -4 * start or access.align)
+        # LDS wants its wide accesses aligned; the two-address forms cover the rest.
+        if access.space in (Space.SHARED, Space.GENERIC) and align < 16:
+            length = min(length, 4 if align == 8 and length == 4 else 2)
+            length = 1 if access.space is Space.GENERIC and align < 4 * length else length
+        spans.append((start, length))
+        start += length
+    return spans
+
+
+def _lds_pair(s: Selector, place: Place, dwords: int) -> Place:
+    """The same address for a two-address instruction with elements of this many dwords."""
+    address, offset = place.before[0], place.modifiers.get("offset", 0)
+    first, rest = divmod(offset, 4 * dwords)
+    if rest or first > 254:
+        assert isinstance(address, Virtual)
+        first = 0 if rest else first % 128
+        address = s.vector(dword_op(s, ops.IADD, False, address, offset - 4 * dwords * first))
+    return Place("ds", [address], [], {"offset0": first, "offset1": first + 1})
+
+
+def _move_dwords(s: Selector, inst: Inst, temps: Virtual) -> None:
+    access: Access = inst.attr
+    is_load = inst.op is ops.LOAD
+    for start, length in _spans(access, len(temps)):
+        part = Virtual(temps[start : start + length])
+        place = vector_place(s, access.space, inst.args[0], access.offset + 4 * start)
+        data: list[Operand] = [] if is_load else [part]
+        verb = "read" if is_load else "write"
+        if place.family != "ds":
+            name = f"{place.family}_{'load' if is_load else 'store'}_{_DWORD_SUFFIXES[length]}"
+        elif access.align >= 4 * length:
+            name = f"ds_{verb}_b{32 * length}"
+        else:
+            half = length // 2
+            name, place = f"ds_{verb}2_b{32 * half}", _lds_pair(s, place, half)
+            data = [] if is_load else [Virtual(part[:half]), Virtual(part[half:])]
+        _access(s, name, place, [part] if is_load else [], *data)
+
+
+def _load(s: Selector, inst: Inst) -> Pieces:
+    access: Access = inst.attr
+    [pointer] = inst.args
+    if access.space is Space.ARGUMENT and isinstance(pointer, Const):
+        return argument_bytes(s, pointer.bits + access.offset, inst.type.size)
+    if s.is_scalar(inst):
+        return _scalar_load(s, inst)
+    result = s.temps(True, dwords_of(inst.type))
+    if inst.type.size >= 4:
+        _move_dwords(s, inst, result)
+        return result
+    signed = any(user.op is ops.SEXT for user in inst.users)
+    s.extended[inst] = ops.SEXT if signed else ops.ZEXT
+    place = vector_place(s, access.space, pointer, access.offset)
+    if place.family == "ds":
+        name = f"ds_read_{'ui'[signed]}{inst.type.bits}"
+    else:
+        name = f"{place.family}_load_{'us'[signed]}{'byte' if inst.type.size == 1 else 'short'}"
+    _access(s, name, place, [result])
+    return result
+
+
+def argument_bytes(s: Selector, offset: int, size: int) -> Pieces:
+    dwords = s.inputs.argument(offset - offset % 4, -(-size // 4))
+    return s.salu("s_lshr_b32", dwords, 8 * (offset % 4)) if offset % 4 else dwords
+
+
+def _scalar_load(s: Selector, inst: Inst) -> Pieces:
+    access: Access = inst.attr
+    wanted = dwords_of(inst.type)
+    result: Pieces = ()
+    while (left := wanted - len(result)) > 0:
+        length = min(1 << (left - 1).bit_length(), 16)
+        # A descriptor makes reading too far harmless, and so does staying in an aligned block.
+        aligned = not result and access.align >= 4 * length
+        if length > left and access.space is not Space.BUFFER and not aligned:
+            length //= 2
+        place = scalar_place(s, access.space, inst.args[0], access.offset + 4 * len(result))
+        part = s.temps(False, length)
+        name = place.family + SCALAR_LOADS[length].removeprefix("s")
+        load = s.emit(name, [part], place.operands(), **place.modifiers)
+        load.loads = _ORDERED_WITH.get(access.space, 0)
+        result += part
+    return result[:wanted]
+
+
+def _store(s: Selector, inst: Inst) -> None:
+    pointer, *values = inst.args
+    if values[0].type.size >= 4:
+        _move_dwords(s, inst, s.vector(tuple(p for value in values for p in s.pieces(value))))
+        return
+    [value] = values
+    place = vector_place(s, inst.attr.space, pointer, inst.attr.offset)
+    if place.family == "ds":
+        name = f"ds_write_b{value.type.bits}"
+    else:
+        name = f"{place.family}_store_{'byte' if value.type.size == 1 else 'short'}"
+    field = narrow_field(value)
+    if field.offset == 16 and f"{name}_d16_hi" in s.opcodes:
+        name, value = f"{name}_d16_hi", field.source
+    _access(s, name, place, [], s.vector(value))
+
+
+def _atomic(s: Selector, inst: Inst) -> Pieces:
+    access: Access = inst.attr
+    name = atomic_mnemonic(inst, s.target)
+    assert name is not None
+    place = vector_place(s, access.space, inst.args[0], access.offset)
+    result, data = atomic_operands(s, inst, place.family, inst.args[1:])
+    _access(s, name, place, [result] if result else [], *data)
+    return result[: dwords_of(inst.type)]
+
+
+def _fence(s: Selector, inst: Inst) -> None:
+    fence: Fence = inst.attr
+    memory = mir.SHARED * fence.shared | mir.DEVICE * fence.device
+    steps = [s.pseudo(mir.ORDER)]
+    alone = fence.scope is Scope.WORKGROUP and s.frame.single_wave
+    if fence.scope >= Scope.WORKGROUP and not alone:
+        counters = {"lgkmcnt": fence.shared, "vmcnt": fence.device}
+        steps.append(
+            s.emit("s_waitcnt", [], [], soft=1, **{c: 0 for c, on in counters.items() if on})
+        )
+        if fence.device:
+            steps.append(s.emit("s_waitcnt_vscnt", [], [Reg(NULL), ZERO], soft=1))
+        if fence.device and fence.acquire and fence.scope is Scope.DEVICE:
+            steps.append(s.emit("buffer_gl1_inv"))
+        across_cus = fence.scope is Scope.DEVICE or s.frame.workgroup_processor
+        if fence.device and fence.acquire and across_cus:
+            steps.append(s.emit("buffer_gl0_inv"))
+    for step in steps:
+        step.effect, step.loads, step.stores = True, memory, memory
+
+
+def _barrier(s: Selector, inst: Inst) -> None:
+    barrier = s.pseudo(mir.ORDER) if s.frame.single_wave else s.emit("s_barrier")
+    barrier.effect = True
+    barrier.loads = barrier.stores = mir.SHARED | mir.DEVICE
+
+
+def _address(s: Selector, inst: Inst) -> Pieces:
+    variable: Variable = inst.attr
+    if variable.space is not Space.CONSTANT:
+        return (Imm(s.frame.offsets[variable]),)
+    return s.remember(variable, lambda: symbol_address(s, s.frame.data[variable].symbol))
+
+
+def symbol_address(s: Selector, symbol: str) -> Pieces:
+    """The address of a label that comes later in the program."""
+    low = s.temps(False)
+    with s.glued():
+        here = s.salu("s_getpc_b64")
+        origin = f"{s.block.label}_pc{len(s.block.instructions)}"
+        s.emit("s_add_u32", [low], [Virtual(here[:1]), Distance(symbol, origin)])
+        return low + s.salu("s_addc_u32", here[1], 0)
+
+
+def _resource(s: Selector, inst: Inst) -> Pieces:
+    binding = s.module.interface.bindings[inst.attr.binding]
+    second = binding.kind is Kind.SAMPLED_IMAGE and inst.type is SAMPLER
+    within = IMAGE_DESCRIPTOR_BYTES * second
+    dwords, offset = (4, (ZERO,)) if inst.type is BUFFER else (dwords_of(inst.type), ())
+    if binding.count is None:
+        return s.inputs.argument(binding.offset + within, dwords) + offset
+    table, index = s.inputs.argument(binding.offset, 2), s.pieces(inst.args[0])
+    stride = DESCRIPTOR_BYTES[binding.kind]
+    descriptor = s.temps(not s.is_scalar(inst), dwords)
+    if not s.is_scalar(inst):
+        address = s.valu("v_mul_u32_u24", index, stride)
+        for start in range(0, dwords, 4):
+            part = Virtual(descriptor[start : start + 4])
+            s.emit("global_load_dwordx4", [part], [address, table], offset=within + 4 * start)
+    elif (known := constant_of(index)) is not None:
+        s.emit(SCALAR_LOADS[dwords], [descriptor], [table, None], offset=within + known * stride)
+    else:
+        scaled = s.salu("s_mul_i32", index, stride)
+        s.emit(SCALAR_LOADS[dwords], [descriptor], [table, scaled], offset=within)
+    return descriptor + offset
+
+
+def _aperture(s: Selector, space: Space) -> Pieces:
+    return s.salu("s_mov_b64", Reg(_APERTURES[space], 2))[1:]
+
+
+def _space_cast(s: Selector, inst: Inst) -> Pieces:
+    pointer = s.pieces(inst.args[0])
+    if inst.attr.source in _APERTURES:
+        return pointer + _aperture(s, inst.attr.source)
+    return pointer[: dwords_of(inst.type)]
+
+
+def _in_space(s: Selector, inst: Inst) -> Mask:
+    high = s.pieces(inst.args[0])[1]
+    if inst.attr in _APERTURES:
+        return Mask(s.valu("v_cmp_eq_u32", high, _aperture(s, inst.attr)))
+    shared, private = (s.valu("v_cmp_eq_u32", high, _aperture(s, space)) for space in _APERTURES)
+    return ~Mask(s.salu(s.mask_op("s_or"), shared, private))
+
+
+HANDLERS: Handlers = {
+    ops.LOAD: _load,
+    ops.STORE: _store,
+    ops.ATOMIC: _atomic,
+    ops.FENCE: _fence,
+    ops.BARRIER: _barrier,
+    ops.ADDRESS: _address,
+    ops.RESOURCE: _resource,
+    ops.SPACE_CAST: _space_cast,
+    ops.IN_SPACE: _in_space,
+    ops.BUFFER_SIZE: lambda s, inst: s.pieces(inst.args[0])[2:3],
+    machine.BUFFER_OFFSET: lambda s, inst: s.pieces(inst.args[0])[4:],
+}
