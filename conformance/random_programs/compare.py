@@ -1,0 +1,109 @@
+"""Compares each way of running a program with the interpreter on its unoptimised IR."""
+
+from __future__ import annotations
+
+import random
+import re
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from conformance.harness import WrongAnswerError
+from conformance.random_programs import runs
+from conformance.random_programs.generator import OUTPUT_WORDS
+from conformance.random_programs.tree import Program
+from lanewise.errors import ExecutionError
+from lanewise.frontend import OpenSource
+from lanewise.isa.targets import find_target
+from lanewise.passes.options import CompileOptions
+from lanewise.passes.pipeline import optimize
+
+Way = CompileOptions | None  # None is PoCL.
+
+
+class Failure(NamedTuple):
+    way: Way
+    message: str
+
+    @property
+    def kind(self) -> str:
+        """The message less its particulars, so that one fault is known again in another program."""
+        return re.sub(r"<\w+>:[\d:]+|`.*?`|\S*\d\S*", "", self.message.split("\n")[0])[:120]
+
+    def __str__(self) -> str:
+        if self.way is None:
+            return f"PoCL: {self.message}"
+        way = self.way
+        limit = f" --max-vgprs {way.max_vgprs}" if way.max_vgprs else ""
+        return f"-t {way.target.name} --wave {way.wave_size} -O{way.opt}{limit}: {self.message}"
+
+
+def ways_for(program: Program, verify: bool = True) -> list[CompileOptions]:
+    """-O0 and -O2 on different chips, in one wave size, which wave ops can see."""
+    rng = random.Random(-program.seed)
+    wave_size = rng.choice((32, 64))
+    first, second = map(find_target, rng.sample(("gfx1030", "gfx1010"), 2))
+    limit = rng.choice((None, None, None, 16, 24, 32))
+    return [
+        CompileOptions(first, wave_size, opt=0, verify=verify),
+        CompileOptions(second, wave_size, opt=2, max_vgprs=limit, verify=verify),
+    ]
+
+
+def failures(program: Program, opened: OpenSource, ways: list[Way]) -> Iterator[Failure]:
+    wave_size = ways[0].wave_size if ways[0] else 32
+    way = ways[0]
+    try:
+        expected = runs.on_interpreter(program, runs.translate(opened, program), wave_size)
+    except Exception as error:
+        yield Failure(way, f"before any pass: {_describe(error)}")
+        return
+    for way in ways:
+        try:
+            if way is None:
+                _check(expected, runs.on_pocl(program))
+            else:
+                _check(expected, runs.on_emulator(program, runs.translate(opened, program), way))
+        except (WrongAnswerError, ExecutionError) as error:
+            culprit = _blame(program, opened, way, expected) if way else "the front end, or PoCL"
+            yield Failure(way, f"{culprit}: {error}")
+        except Exception as error:
+            yield Failure(way, _describe(error))
+
+
+def _check(expected: runs.Arrays, found: runs.Arrays) -> None:
+    for name, words in expected.items():
+        for index in np.flatnonzero(words != found[name])[:1]:
+            item, word = divmod(index, OUTPUT_WORDS)
+            where = f"mine[{word}] of work-item {item}" if name == "out" else f"{name}[{index}]"
+            raise WrongAnswerError(
+                f"wrong answer\n{where} is {found[name][index]:#x}, not {words[index]:#x}"
+            )
+
+
+def _blame(program: Program, opened: OpenSource, way: CompileOptions, expected: runs.Arrays) -> str:
+    """The first pass after which the interpreter's result changes."""
+    module, ran = runs.translate(opened, program), []
+
+    def observe(name: str, _: float, changed: bool) -> None:
+        if changed:
+            ran.append(name)
+            _check(expected, runs.on_interpreter(program, module, way.wave_size))
+
+    try:
+        optimize(module, way, observe)
+    except (WrongAnswerError, ExecutionError):
+        return f"the pass '{ran[-1]}'"
+    return "the back end"
+
+
+def _describe(error: BaseException) -> str:
+    cause = error
+    while cause.__cause__:
+        cause = cause.__cause__
+    frame = traceback.extract_tb(cause.__traceback__ or error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return f"{type(error).__name__} in {frame.name} ({place}): {error}"
