@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import sys
 from functools import partial
 from pathlib import Path
@@ -41,7 +40,7 @@ def to_spirv(text: str) -> Path:
         (folder / "shader.spv").write_bytes(spirv)
         return folder / "shader.spv"
 
-    return cache.cached("glslang", [inspect.getsource(glslang), text], ".spv", make)
+    return cache.cached("glslang", [*glslang._FLAGS, text], ".spv", make)
 
 
 def main() -> int:

@@ -56,7 +56,7 @@ class Shader:
                 return format_program(self._origin)
             from lanewise.codeobject.disassemble import disassemble
 
-            return format_program(disassemble(self._origin.code))
+            return format_program(disassemble(self._origin.code).program)
 
     @cached_property
     def stats(self) -> Statistics:
@@ -105,7 +105,7 @@ class Shader:
 
 
 def compile(
-    source: PathLike,
+    source: PathLike | bytes,
     target: str = "gfx1030",
     entry: str | None = None,
     stage: str | None = None,
@@ -119,7 +119,7 @@ def compile(
     opencl_flags: Sequence[str] = (),
     hlsl_compiler: str = "slang",
 ) -> Shader:
-    """Compile one entry point of a file, or of source text given as a string."""
+    """Compile one entry point of a file, or of its contents as a string or bytes."""
     settings = Settings.of(
         target,
         wave,
@@ -179,12 +179,12 @@ class Settings:
         return Settings(SourceOptions(wave_size=wave, **source), CompileOptions(chip, wave, opt))
 
 
-def compile_source(source: Path | str, settings: Settings) -> Shader:
+def compile_source(source: Path | str | bytes, settings: Settings) -> Shader:
     opened, seconds = _open(source, settings)
     return _build(opened, None, settings, seconds)
 
 
-def optimized_ir(source: Path | str, settings: Settings) -> str:
+def optimized_ir(source: Path | str | bytes, settings: Settings) -> str:
     from lanewise.ir.text import format_module
     from lanewise.passes.pipeline import optimize
 
@@ -236,7 +236,7 @@ def our_fault(activity: str) -> Iterator[None]:
         raise InternalError(f"{type(error).__name__} while {activity}: {error}") from error
 
 
-def _open(source: Path | str, settings: Settings) -> tuple[OpenSource, float]:
+def _open(source: Path | str | bytes, settings: Settings) -> tuple[OpenSource, float]:
     from lanewise.frontend import open_source
 
     if isinstance(source, Path) and is_code_object(source):
@@ -282,7 +282,9 @@ def _name_of(source: Path | bytes) -> str:
     return str(source) if isinstance(source, Path) else "<code object>"
 
 
-def _path_or_text(source: object) -> Path | str:
+def _path_or_text(source: object) -> Path | str | bytes:
+    if isinstance(source, bytes | bytearray):
+        return bytes(source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"compile takes a path or source text, not {type(source).__name__}")
     if isinstance(source, str) and not os.path.isfile(source):

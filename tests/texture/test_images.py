@@ -67,6 +67,14 @@ def test_d16_packs_halves():
     assert np.array_equal(Bound(data)("load", 0, 0, d16=1, dtype="f2"), data[0].astype("f2"))
 
 
+def test_a16_packs_coordinates():
+    data = noise(2, 4, 8)
+    bound = Bound(data, arrayed=True)
+    assert bound("load", 5 | 3 << 16, 1, a16=1)[0, 0] == data[1, 3, 5]
+    halves = np.float16([0.7, 0.8, 1, 0]).view(np.int32)
+    assert bound("sample_l", *halves, a16=1)[0, 0] == data[1, 3, 5]
+
+
 def test_stores_undo_the_swizzle_and_drop_what_is_outside():
     data = np.zeros((2, 2, 4), np.uint8)
     Bound(Image(data, "bgra8"))("store", [1, 2], [0, 0], data=[1.0, 0.2, 0.0, 0.4])

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from lanewise.codeobject.descriptor import total_sgprs
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.isa.decode import decode
-from lanewise.isa.occupancy import extra_sgprs, occupancy
+from lanewise.isa.occupancy import occupancy
 
 REPORT_FORMAT = 1
 
@@ -35,7 +36,7 @@ class Statistics:
 
 def measure(file: str, code: CodeObject, loaded: LoadedKernel, compile_ms: float) -> Statistics:
     kernel, target = loaded.kernel, code.target
-    sgprs = kernel.sgprs + extra_sgprs(target, kernel.uses_vcc, kernel.uses_flat_scratch)
+    sgprs = total_sgprs(kernel, target)
     waves, limit = occupancy(
         target,
         kernel.wave_size,

@@ -34,7 +34,6 @@ from lanewise.runtime.transfers import Transfers
 from lanewise.runtime.values import Image, LocalMemory
 
 _LOCAL_ALIGNMENT = 128  # That of OpenCL's widest type.
-_BUFFERS = (Kind.CONSTANT_BUFFER, Kind.STORAGE_BUFFER)
 
 
 class Arguments:
@@ -225,8 +224,8 @@ def _is_indirect(binding: Binding) -> bool:
 
 
 def _sharing_key(binding: Binding) -> object:
-    kind = Kind.STORAGE_BUFFER if binding.kind in _BUFFERS else binding.kind
-    return binding.slot, kind, binding.count is None
+    """OpenGL numbers each kind of binding apart."""
+    return binding.slot, binding.kind, binding.count is None
 
 
 def _guess_layout(value: object, size: int) -> Layout | None:

@@ -62,7 +62,7 @@ def store_formatted(
     form, swizzle = _conversion(descriptor, format)
     address, inside = _locate(descriptor, form, index, offset, soffset)
     if inside.any():
-        data = unpack_halves(data, form) if d16 else data
+        data = unpack_halves(data, form.numeric) if d16 else data
         components = np.zeros((len(index), 4), np.uint32)
         components[:, : len(data)] = np.stack(data, axis=1)
         window, places = _window(view, address[inside], form.size, write=True)

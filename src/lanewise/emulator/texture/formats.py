@@ -170,9 +170,9 @@ def pack_halves(components: list[Words], form: Format) -> list[Words]:
     return [low | high << 16 for low, high in zip(halves[::2], halves[1::2], strict=False)]
 
 
-def unpack_halves(registers: Sequence[Words], form: Format) -> list[Words]:
-    """Widen the data of a `d16` store."""
-    widen = _DECODERS[form.numeric if form.is_integer else Numeric.FLOAT]
+def unpack_halves(registers: Sequence[Words], numeric: Numeric) -> list[Words]:
+    """Widen 16-bit data or addresses. All but integers are halves."""
+    widen = _DECODERS[numeric if numeric in (Numeric.UINT, Numeric.SINT) else Numeric.FLOAT]
     return [widen(half, 16) for words in registers for half in (words & 0xFFFF, words >> 16)]
 
 

@@ -7,6 +7,7 @@ coordinates, and then the level or its clamp.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from lanewise.emulator import atomics
 from lanewise.emulator.memory import Storage
 from lanewise.emulator.texture.descriptors import Dim, ImageDescriptor, SamplerDescriptor
 from lanewise.emulator.texture.formats import (
+    Numeric,
     Words,
     apply_swizzle,
     pack_halves,
@@ -38,7 +40,7 @@ _COORDINATES = {
     Dim.D2_MSAA_ARRAY: "xyls",
 }
 _FILTERED = ("sample", "gather4")
-_SUFFIXES = frozenset({"mip", "o", "b", "c", "d", "cd", "l", "lz", "cl"})
+_SUFFIXES = frozenset({"mip", "o", "b", "c", "d", "cd", "l", "lz", "cl", "g16"})
 
 
 class _Access:
@@ -50,12 +52,13 @@ class _Access:
         self.dim = Dim(modifiers.get("dim", 0))
         self.axes = sum(letter in "xyz" for letter in _COORDINATES[self.dim])
         self.components = [bit for bit in range(4) if modifiers.get("dmask", 0) >> bit & 1] or [0]
+        self.a16 = bool(modifiers.get("a16"))
         self.d16 = bool(modifiers.get("d16"))
         self.unnormalized = bool(modifiers.get("unorm"))
         known = self.action in ("load", "store", *_FILTERED) and _SUFFIXES.issuperset(self.suffixes)
         if not (known or self.action == "atomic" or instruction.name == "image_get_resinfo"):
             raise ExecutionError(f"the emulator does not know {instruction.name}")
-        for modifier in ("a16", "tfe", "lwe"):
+        for modifier in ("tfe", "lwe"):
             if modifiers.get(modifier):
                 raise ExecutionError(f"the emulator does not know {modifier} on image instructions")
 
@@ -63,11 +66,27 @@ class _Access:
         return any(suffix in self.suffixes for suffix in suffixes)
 
     @property
-    def address_count(self) -> int:
+    def address_groups(self) -> list[tuple[int, bool]]:
+        """How many values each part of the address has, and whether they go two to a register."""
         if self.action == "get":
-            return 1
-        single = sum(map(self.has, ("mip", "o", "b", "c", "l", "cl")))
-        return single + 2 * self.axes * self.has("d", "cd") + len(_COORDINATES[self.dim])
+            return [(1, self.a16)]
+        gradients = (self.axes * self.has("d", "cd"), self.has("g16"))
+        position = (len(_COORDINATES[self.dim]) + self.has("mip", "l", "cl"), self.a16)
+        extras = [(self.has("o"), False), (self.has("b"), self.a16), (self.has("c"), False)]
+        return [*extras, gradients, gradients, position]
+
+    @property
+    def address_count(self) -> int:
+        return sum((count + 1) // 2 if packed else count for count, packed in self.address_groups)
+
+    def widen(self, address: Sequence[Words]) -> list[Words]:
+        """A 32-bit register for each value of the address."""
+        numeric = Numeric.FLOAT if self.action in _FILTERED else Numeric.UINT
+        registers, values = iter(address), []
+        for count, packed in self.address_groups:
+            group = list(islice(registers, (count + 1) // 2 if packed else count))
+            values += unpack_halves(group, numeric)[:count] if packed else group
+        return values
 
     @property
     def result_count(self) -> int:
@@ -95,7 +114,7 @@ def execute(
     descriptor = ImageDescriptor.unpack(image)
     if descriptor.type < 8 or not descriptor.format:
         return [np.zeros_like(address[0])] * access.result_count
-    surface = Surface(descriptor, view)
+    surface, address = Surface(descriptor, view), access.widen(address)
     if access.action == "atomic":
         return _atomic(access, surface, address, data)
     if access.action == "store":
@@ -130,7 +149,7 @@ def _store(
     access: _Access, surface: Surface, address: Sequence[Words], data: Sequence[Words]
 ) -> None:
     index, inside = _locate(access, surface, address)
-    data = unpack_halves(data, surface.format) if access.d16 else data
+    data = unpack_halves(data, surface.format.numeric) if access.d16 else data
     components = np.zeros((len(index), 4), np.uint32)
     for component, words in zip(access.components, data, strict=False):
         components[:, component] = words
