@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from lanewise.emulator.dispatch import Options
+from lanewise.emulator.verify import verify
 from lanewise.errors import ExecutionError
-from tests.support.machine import SOURCE, launch
+from tests.support.machine import SOURCE, code_object, launch
 
 # s[12:15] describe a buffer of 256 dwords, s[12:13] point to it, and v1 is the lane's offset.
 PROLOGUE = (
@@ -74,6 +75,13 @@ WAITS = [
 @pytest.mark.parametrize(("message", "text"), WAITS)
 def test_waits(message, text):
     assert_fires(f"missing wait: .*{message}", text, local=64)
+
+
+def test_waits_are_also_checked_on_paths_that_do_not_run():
+    text = f"{PROLOGUE} s_cbranch_execnz skip; {LOAD}; {{}}; skip: {STORE}"
+    verify(code_object(text.format("s_waitcnt vmcnt(0)")))
+    with pytest.raises(ExecutionError, match=r"missing wait: v2 .*global_store_dword at"):
+        verify(code_object(text.format("")))
 
 
 HAZARDS = {

@@ -93,9 +93,9 @@ def apply(
 def _scan(combine: Combine, cells: Array, cell: Array, rank: Array, data: Array) -> Array:
     """A segmented prefix scan, in as many rounds as the logarithm of the contention."""
     old = cells[cell]
-    running = np.where(rank == 0, combine(old, data), data)
+    running: Array = np.where(rank == 0, combine(old, data), data)
     for level in range(int(rank.max()).bit_length()):
-        later = np.flatnonzero(rank >= 1 << level)
+        later: Array = np.flatnonzero(rank >= 1 << level)
         running[later] = combine(running[later - (1 << level)], running[later])
     cells[cell] = running
     return np.where(rank == 0, old, np.roll(running, 1))

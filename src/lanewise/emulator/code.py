@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from lanewise.codeobject.loaded import CodeObject
 from lanewise.emulator.checks.timing import Timing
 from lanewise.emulator.memory import Fault
 from lanewise.emulator.mode import Mode
@@ -105,5 +106,10 @@ def _failing(step: Step, message: str) -> Step:
     return step
 
 
-# Translations do not depend on where the image is loaded, so dispatches share them.
-shared_code = lru_cache(maxsize=8)(Code)
+_shared_code = lru_cache(maxsize=8)(Code)
+
+
+def code_of(code_object: CodeObject, lanes: int) -> Code:
+    """Translations do not depend on where the image is loaded, so dispatches share them."""
+    text = (range(at, at + size) for at, size, _, executable in code_object.segments if executable)
+    return _shared_code(code_object.image, tuple(text), code_object.target, lanes)

@@ -12,7 +12,7 @@ import numpy as np
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Input
-from lanewise.emulator.code import shared_code
+from lanewise.emulator.code import code_of
 from lanewise.emulator.counts import Counts
 from lanewise.emulator.executor import Executor
 from lanewise.emulator.launch import KernelDescriptor, Launch, Triple, dispatch_packet, queue
@@ -58,8 +58,7 @@ def dispatch(
     grid = grid or (groups[0] * local[0], groups[1] * local[1], groups[2] * local[2])
     _validate(code_object, local, grid, lds_bytes)
     lanes = descriptor.lanes(target)
-    text = (range(at, at + size) for at, size, _, executable in code_object.segments if executable)
-    code = shared_code(code_object.image, tuple(text), target, lanes)
+    code = code_of(code_object, lanes)
     explain = partial(_explain, code_object, groups)
     executor = Executor(code, descriptor.vgprs(lanes), options.step_budget, explain)
 

@@ -32,7 +32,8 @@ def _leaves_block(step: Step) -> None:
 def _branch_target(step: Step) -> int:
     _leaves_block(step)
     words = step.immediate(step.instruction.uses[0])
-    return step.address + step.size + 4 * ((words & 0xFFFF ^ 0x8000) - 0x8000)
+    step.jump = step.address + step.size + 4 * ((words & 0xFFFF ^ 0x8000) - 0x8000)
+    return step.jump
 
 
 def _branch(step: Step) -> Run:

@@ -68,6 +68,7 @@ class Step:
         "decides",
         "ends_block",
         "instruction",
+        "jump",
         "keeps",
         "lanes",
         "mode",
@@ -111,6 +112,7 @@ class Step:
         self.decides = 0  # Sources that must be defined, such as addresses.
         self.repeatable = True  # It changes nothing but registers.
         self.ends_block = False
+        self.jump: int | None = None  # The target of a direct branch or call.
         # An SGPR whose value changes what the instruction is. Each value gets a step of its own.
         self.selector: int | None = None
         self.selected = selected
