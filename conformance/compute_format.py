@@ -47,8 +47,8 @@ def read_shader_test(path: Path) -> ShaderTest:
     first, *others = (text for title, text in sections if title == "compute shader")
     if not _VERSION.search(first):
         first = _version_line(texts["require"]) + first
-    # Glslang has compute shaders from 4.20 on, not as an extension; and ES is strict about line 1.
-    first = re.sub(r"#version (?:1\d0|330|4[01]0)\b", "#version 420", first)
+    # Glslang has compute shaders only in core GLSL, and wants an ES version on the first line.
+    first = re.sub(r"#version (?:1\d0|330|4[01]0)\b", "#version 430", first)
     first = re.sub(r"\A\s+(?=#version \d+ es)", "", first)
     # OpenGL links several units into one shader; here they become one source.
     source = first + "".join(_VERSION.sub("", text) for text in others)

@@ -28,6 +28,7 @@ def parse_options() -> argparse.Namespace:
     add("--size", type=int, default=1, help="multiply the number of statements")
     add("--pocl", type=int, default=0, metavar="N", help="run every Nth seed on PoCL too")
     add("--no-verify", dest="verify", action="store_false", help="skip the checks between passes")
+    add("--ir-only", dest="back_end", action="store_false", help="interpret the optimised IR")
     add("--shrink", type=float, default=60, metavar="SECONDS", help="for each kind of failure")
     add("--save", type=Path, metavar="FOLDER", help="write the failing programs there")
     add("--print", action="store_true", help="only print the programs")
@@ -44,7 +45,7 @@ def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int
     programs = [generate(seed, options.size) for seed in seeds]
     opened, found = runs.open_programs(programs), []
     for program in programs:
-        ways = [*ways_for(program, options.verify), *[None] * uses_pocl(program, options)]
+        ways = ways_for(program, options.verify, options.back_end, uses_pocl(program, options))
         found += [(program.seed, failure) for failure in failures(program, opened, ways)]
     return found, sum(uses_pocl(program, options) for program in programs)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,11 +17,15 @@ from conformance.random_programs.generator import OUTPUT_WORDS
 from conformance.random_programs.tree import Program
 from lanewise.errors import ExecutionError
 from lanewise.frontend import OpenSource
+from lanewise.ir.nodes import Module
 from lanewise.isa.targets import find_target
 from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
 
-Way = CompileOptions | None  # None is PoCL.
+
+class Way(NamedTuple):
+    options: CompileOptions
+    run: Callable[[Program, Module, CompileOptions], runs.Arrays]
 
 
 class Failure(NamedTuple):
@@ -34,42 +38,39 @@ class Failure(NamedTuple):
         return re.sub(r"<\w+>:[\d:]+|`.*?`|\S*\d\S*", "", self.message.split("\n")[0])[:120]
 
     def __str__(self) -> str:
-        if self.way is None:
+        if self.way.run is runs.on_pocl:
             return f"PoCL: {self.message}"
-        way = self.way
+        way = self.way.options
         limit = f" --max-vgprs {way.max_vgprs}" if way.max_vgprs else ""
         return f"-t {way.target.name} --wave {way.wave_size} -O{way.opt}{limit}: {self.message}"
 
 
-def ways_for(program: Program, verify: bool = True) -> list[CompileOptions]:
+def ways_for(
+    program: Program, verify: bool = True, back_end: bool = True, pocl: bool = False
+) -> list[Way]:
     """-O0 and -O2 on different chips, in one wave size, which wave ops can see."""
     rng = random.Random(-program.seed)
     wave_size = rng.choice((32, 64))
     first, second = map(find_target, rng.sample(("gfx1030", "gfx1010"), 2))
     limit = rng.choice((None, None, None, 16, 24, 32))
-    return [
-        CompileOptions(first, wave_size, opt=0, verify=verify),
-        CompileOptions(second, wave_size, opt=2, max_vgprs=limit, verify=verify),
-    ]
+    plain = CompileOptions(first, wave_size, opt=0, verify=verify)
+    optimized = CompileOptions(second, wave_size, opt=2, max_vgprs=limit, verify=verify)
+    run = runs.on_emulator if back_end else runs.optimized_on_interpreter
+    return [Way(plain, run), Way(optimized, run), *[Way(plain, runs.on_pocl)] * pocl]
 
 
 def failures(program: Program, opened: OpenSource, ways: list[Way]) -> Iterator[Failure]:
-    wave_size = ways[0].wave_size if ways[0] else 32
-    way = ways[0]
+    wave_size = ways[0].options.wave_size
     try:
         expected = runs.on_interpreter(program, runs.translate(opened, program), wave_size)
     except Exception as error:
-        yield Failure(way, f"before any pass: {_describe(error)}")
+        yield Failure(ways[0], f"before any pass: {_describe(error)}")
         return
     for way in ways:
         try:
-            if way is None:
-                _check(expected, runs.on_pocl(program))
-            else:
-                _check(expected, runs.on_emulator(program, runs.translate(opened, program), way))
+            _check(expected, way.run(program, runs.translate(opened, program), way.options))
         except (WrongAnswerError, ExecutionError) as error:
-            culprit = _blame(program, opened, way, expected) if way else "the front end, or PoCL"
-            yield Failure(way, f"{culprit}: {error}")
+            yield Failure(way, f"{_blame(program, opened, way, expected)}: {error}")
         except Exception as error:
             yield Failure(way, _describe(error))
 
@@ -84,17 +85,19 @@ def _check(expected: runs.Arrays, found: runs.Arrays) -> None:
             )
 
 
-def _blame(program: Program, opened: OpenSource, way: CompileOptions, expected: runs.Arrays) -> str:
+def _blame(program: Program, opened: OpenSource, way: Way, expected: runs.Arrays) -> str:
     """The first pass after which the interpreter's result changes."""
+    if way.run is runs.on_pocl:
+        return "the front end, or PoCL"
     module, ran = runs.translate(opened, program), []
 
     def observe(name: str, _: float, changed: bool) -> None:
         if changed:
             ran.append(name)
-            _check(expected, runs.on_interpreter(program, module, way.wave_size))
+            _check(expected, runs.on_interpreter(program, module, way.options.wave_size))
 
     try:
-        optimize(module, way, observe)
+        optimize(module, way.options, observe)
     except (WrongAnswerError, ExecutionError):
         return f"the pass '{ran[-1]}'"
     return "the back end"

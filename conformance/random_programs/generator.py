@@ -138,10 +138,10 @@ def _kernel(
     if features.shared:
         writer.scope.arrays.append(Array("shared", "uint", local))
         opening += (
-            f"local uint shared[{local}], sums[{local + TOTAL_WORDS}];\n"
+            f"local uint shared[{local}], sums[{TOTAL_WORDS}];\n"
             "shared[get_local_id(0)] = in[x];\n"
-            f"for (uint i = get_local_id(0); i < {TOTAL_WORDS}; i += {local}) sums[i] = in[i];\n"
-            + BARRIER
+            f"for (uint i = get_local_id(0); i < {TOTAL_WORDS}; i += {local})\n"
+            "sums[i] = in[i];\n" + BARRIER
         )
         closing.append(fill(f"{BARRIER}mine[1] ^= sums[x % {TOTAL_WORDS}];\n"))
     declarations = _declarations(writer, rng.randrange(*(20, 50) if features.pressure else (1, 6)))

@@ -20,6 +20,7 @@ from lanewise.frontend.options import SourceOptions
 from lanewise.ir.interpreter import interpret
 from lanewise.ir.nodes import Module
 from lanewise.passes.options import CompileOptions
+from lanewise.passes.pipeline import optimize
 
 Arrays = dict[str, np.ndarray]
 
@@ -61,6 +62,11 @@ def on_interpreter(program: Program, module: Module, wave_size: int) -> Arrays:
     return {name: np.frombuffer(data, np.uint32) for name, data in bound.items()}
 
 
+def optimized_on_interpreter(program: Program, module: Module, options: CompileOptions) -> Arrays:
+    optimize(module, options)
+    return on_interpreter(program, module, options.wave_size)
+
+
 def on_emulator(program: Program, module: Module, options: CompileOptions) -> Arrays:
     from lanewise.backend import compile_module
     from lanewise.codeobject.write import write_code_object
@@ -72,7 +78,7 @@ def on_emulator(program: Program, module: Module, options: CompileOptions) -> Ar
     return arrays
 
 
-def on_pocl(program: Program) -> Arrays:
+def on_pocl(program: Program, *_: object) -> Arrays:
     """In another process, since PoCL can crash."""
     work = program.name, source_of([program]), inputs(program), program.local, program.groups
     try:

@@ -35,12 +35,21 @@ kernel void describe(read_only image3d_t volume, global int *out) {
     out[3] = get_image_channel_order(volume) == CLK_RG;
     out[4] = get_image_channel_data_type(volume) == CLK_SIGNED_INT16;
 }
-kernel void greet(int n, float2 v) {
-    printf("%s: %d %.1f %v2hlg %v2hhd\\n", "item", n, v.x, v, (char2)(n, 3));
-}
 kernel void stray(global int *good, global int *small) {
     good[0] = 1;
     small[get_global_id(0)] = 1;
+}
+"""
+GREET = """
+kernel void greet(int n, float2 v) {
+    printf("%s: %d %.1f %v2hlg %v2hhd\\n", "items", n, v.x, v, (char2)(n, 3));
+}
+"""
+# Debian's device library has a printf that LLVM 22 does not expand, so do without the library.
+PRINTF_ALLOCATOR = """
+__attribute__((used)) global char *__printf_alloc(uint size) {
+    global uint *buffer = (global uint *)((constant ulong *)__builtin_amdgcn_implicitarg_ptr())[9];
+    return (global char *)(buffer + 2) + __sync_fetch_and_add(buffer, size);
 }
 """
 
@@ -85,9 +94,17 @@ def test_image_queries_and_a_literal_sampler(kernel):
     assert out.tolist() == [volume[3, 1, 2, 1], 0, 4, 1, 1]
 
 
-def test_printf(kernel, capsys):
-    kernel("greet").run({"n": -4, "v": (1.5, 2)}, local=2)
-    assert capsys.readouterr().out == "item: -4 1.5 1.5,2 -4,3\n" * 2
+@pytest.mark.parametrize("compiler", ["llvm", "lanewise"])
+def test_printf(compiler, capsys, tmp_path):
+    if compiler == "lanewise":
+        shader = lanewise.compile(GREET)
+    else:
+        oracles.program("ld.lld-22")
+        source = tmp_path / "greet.cl"
+        source.write_text(PRINTF_ALLOCATOR + GREET)
+        shader = lanewise.load(llvm_build.build_in(tmp_path, source, "gfx1030", ["-nogpulib"]))
+    shader.run({"n": -4, "v": (1.5, 2)}, local=2)
+    assert capsys.readouterr().out == "items: -4 1.5 1.5,2 -4,3\n" * 2
 
 
 def test_a_failed_run_changes_nothing(kernel):

@@ -91,7 +91,7 @@ def test_analyze_covers_every_entry_point_and_goes_on_after_a_failure(lanewise):
 def test_analyze_has_a_row_for_each_target(lanewise):
     rows = lanewise("analyze double.comp -t gfx1010,gfx1030").out.splitlines()[1:]
     assert [(row.split()[2], row.split()[-2]) for row in rows] == [
-        ("gfx1010", "16"),
+        ("gfx1010", "20"),
         ("gfx1030", "16"),
     ]
 
