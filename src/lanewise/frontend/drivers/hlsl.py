@@ -30,6 +30,8 @@ _ERROR = re.compile(
     r"^(?:fatal |internal )?error[^:\n]*: (.*)(?:\n *--> (.+?):(\d+):(\d+)(?:\n.*\|.*)*?\n *\| *\^+ (.*))?",
     re.MULTILINE,
 )
+_NO_ENTRY_POINT = "no exported symbols"
+_AMBIGUOUS = "ambiguous reference"
 _COUNTER_CALL = re.compile(r"\b(\w+)([ \t]*\.[ \t]*)(In|De)crementCounter[ \t]*\([ \t]*\)")
 _COUNT = """
 uint lanewise_count(RWStructuredBuffer<uint> counter, int step) {
@@ -69,8 +71,6 @@ class SlangUnit:
         reflection = json.loads(reply.reflection or "{}")
         self.parameters: list[dict[str, Any]] = reflection.get("parameters", [])
         self.code = reply.code or b""
-        if not self.code or not reflection.get("entryPoints"):
-            raise self._no_entry_point()
         self.spirv = SpirvUnit(source, self.code, options, self.staging.restore_names)
 
     def entry_points(self) -> list[EntryPoint]:
@@ -102,7 +102,9 @@ class SlangUnit:
             if reply.code:
                 return reply
         reply = self._compile()
-        if reply.code is None:
+        if _NO_ENTRY_POINT in reply.messages:
+            raise self._no_entry_point()
+        if not reply.code:
             raise _first_error(reply.messages, self.staging)
         return reply
 
@@ -114,7 +116,12 @@ class SlangUnit:
         if re.search(r"\bprecise\b", self.text):
             arguments += ["-fp-mode", "precise"]
         with self.staging.folder() as folder:
-            return WORKER.compile(folder, [*arguments, *extra], self.source.location)
+            reply = WORKER.compile(folder, [*arguments, *extra], self.source.location)
+            if not reply.code and self.extension == ".hlsl" and _AMBIGUOUS in reply.messages:
+                # In old HLSL a loop's counter outlives it, so to Slang two loops over `i` clash.
+                scoped = ["-lang", "slang", *arguments, *extra]
+                reply = WORKER.compile(folder, scoped, self.source.location)
+        return reply
 
     def _no_entry_point(self) -> InputError:
         signs = _STAGE_TELLTALES.items()
