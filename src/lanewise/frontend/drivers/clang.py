@@ -114,6 +114,8 @@ def _user_flags(options: SourceOptions) -> tuple[str | None, list[str]]:
             raise InputError(
                 f"unknown OpenCL option '{word}'; there are -D, -I, {', '.join(known)}"
             )
+    if {"-cl-mad-enable", "-cl-unsafe-math-optimizations", "-cl-fast-relaxed-math"} & {*flags}:
+        flags.append("-ffp-contract=fast")  # Clang's driver does not draw this conclusion.
     return standard, flags
 
 

@@ -79,6 +79,8 @@ class BodyReader:
             inst = earlier.become(inst) if earlier else inst
             self.values.append(inst)
         self._instructions.append(inst)
+        if inst.opcode == "call" and getattr(inst.operands[0], "name", "").startswith("llvm.dbg."):
+            return
         self.body.blocks[self._finished_blocks].instructions.append(inst)
         self._finished_blocks += inst.opcode in model.TERMINATORS
 
@@ -101,7 +103,7 @@ class BodyReader:
             value.name = record.text(1)
 
     def _attach(self, fields: list[int]) -> None:
-        """Pairs of kind and node: an instruction's if its number comes first, else the function's."""
+        """Pairs of kind and node: the function's, or an instruction's if its number leads."""
         first = len(fields) % 2
         for number, node in zip(fields[first::2], fields[first + 1 :: 2], strict=True):
             kind = self.metadata.kinds[number]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.builtins.integers import pick
-from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
 from lanewise.frontend.llvm.translate import wide
 from lanewise.frontend.llvm.translate.bits import narrow, repack, widen, working_type
@@ -81,7 +81,7 @@ def integer_op(b: Builder, op: Op, width: int, *args: Value, flags: int = 0) -> 
 def _integer(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     width, (xs, ys) = inst.type.scalar.bits, map(t.parts, inst.operands)
     if width > 64:
-        return wide.arithmetic(t.b, inst.opcode, inst.type, xs, ys)
+        return wide.each(inst.type, partial(wide.arithmetic, t.b, inst.opcode, inst.type), xs, ys)
     op = _INTEGER[inst.opcode]
     return [integer_op(t.b, op, width, *it, flags=inst.flags) for it in zip(xs, ys, strict=True)]
 
@@ -123,7 +123,8 @@ def _icmp(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     width = type.scalar.bits or xs[0].type.bits
     if width > 64:
         op, swapped = _INTEGER_PREDICATES[inst.detail]
-        return [wide.compare(t.b, op, type, *((ys, xs) if swapped else (xs, ys)))]
+        xs, ys = (ys, xs) if swapped else (xs, ys)
+        return wide.each(type, partial(wide.compare, t.b, op, type), xs, ys)
     return [compare_integers(t.b, inst.detail, width, *it) for it in zip(xs, ys, strict=True)]
 
 
@@ -144,7 +145,7 @@ def _resize(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     source, parts = inst.operands[0].type, t.parts(inst.operands[0])
     old, new, signed = source.scalar.bits, inst.type.scalar.bits, inst.opcode == "sext"
     if max(old, new) > 64:
-        return wide.resize(t.b, source, inst.type, parts, signed)
+        return wide.each(source, partial(wide.resize, t.b, old, new, signed), parts)
     if new > old:
         parts = [widen(t.b, part, old, container(new), signed) for part in parts]
     return [narrow(t.b, part, new) for part in parts]
@@ -179,31 +180,34 @@ def _bitcast(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     return parts if old == new else repack(t.b, parts, old, new)
 
 
-def _elements(t: FunctionTranslator, vector: model.Value) -> list[Value]:
-    if vector.type.scalar.bits > 64:
-        raise UnsupportedError(f"a value of type {vector.type} is not supported")
-    return t.parts(vector)
-
-
 def _extractelement(t: FunctionTranslator, inst: Instruction) -> list[Value]:
-    parts, index = _elements(t, inst.operands[0]), t.b.resize(t.part(inst.operands[1]), B32)
-    if isinstance(index, Const):
-        return [parts[index.bits] if index.bits < len(parts) else undef(parts[0].type)]
-    return [pick(t.b, parts, index)]
+    vector, index = inst.operands[0], t.b.resize(t.part(inst.operands[1]), B32)
+    parts = t.parts(vector)
+    limbs = len(parts) // vector.type.count
+    if isinstance(index, Const) and index.bits < vector.type.count:
+        return parts[limbs * index.bits : limbs * (index.bits + 1)]
+    return [pick(t.b, parts[limb::limbs], index) for limb in range(limbs)]
 
 
 def _insertelement(t: FunctionTranslator, inst: Instruction) -> list[Value]:
-    parts, new = _elements(t, inst.operands[0]), t.part(inst.operands[1])
-    index = t.b.resize(t.part(inst.operands[2]), B32)
-    if isinstance(index, Const):
-        return [new if position == index.bits else part for position, part in enumerate(parts)]
-    return [t.b(ops.SELECT, t.b(ops.IEQ, index, at), new, old) for at, old in enumerate(parts)]
+    parts, new = t.parts(inst.operands[0]), t.parts(inst.operands[1])
+    index, limbs = t.b.resize(t.part(inst.operands[2]), B32), len(new)
+    if isinstance(index, Const) and index.bits < inst.type.count:
+        return parts[: limbs * index.bits] + new + parts[limbs * (index.bits + 1) :]
+    return [
+        t.b(ops.SELECT, t.b(ops.IEQ, index, at // limbs), new[at % limbs], old)
+        for at, old in enumerate(parts)
+    ]
 
 
 def _shufflevector(t: FunctionTranslator, inst: Instruction) -> list[Value]:
-    parts = _elements(t, inst.operands[0]) + t.parts(inst.operands[1])
-    mask = t.parts(inst.operands[2])
-    return [parts[at.bits] if isinstance(at, Const) else undef(parts[0].type) for at in mask]
+    first, second, mask = map(t.parts, inst.operands)
+    parts, limbs = first + second, len(first) // inst.operands[0].type.count
+    return [
+        parts[at.bits * limbs + limb] if isinstance(at, Const) else undef(parts[limb].type)
+        for at in mask
+        for limb in range(limbs)
+    ]
 
 
 def _extractvalue(t: FunctionTranslator, inst: Instruction) -> list[Value]:

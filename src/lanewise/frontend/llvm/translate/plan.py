@@ -26,10 +26,27 @@ def make_plan(body: Body) -> Plan:
     if predecessors[body.blocks[0]]:
         raise ValueError("a branch leads to the entry block")
     tree = DominatorTree(body.blocks[0], lambda it: it.successors, predecessors.__getitem__)
+    _access_allocas_directly(tree.order)
     return Plan(tree.order, _write_once_slots(tree))
 
 
-def is_lifetime_marker(inst: Instruction) -> bool:
+def _access_allocas_directly(blocks: list[BasicBlock]) -> None:
+    """Some versions of clang reach every alloca through a cast to the generic space."""
+    casts: dict[Value, Value] = {
+        inst: inst.operands[0]
+        for inst in blocks[0].instructions
+        if inst.opcode == "addrspacecast" and getattr(inst.operands[0], "opcode", "") == "alloca"
+    }
+    unused = set(casts)
+    for block in blocks if casts else ():
+        for inst in block.instructions:
+            if inst.opcode in ("load", "store") and inst.operands[-1] in casts:
+                inst.operands = [*inst.operands[:-1], casts[inst.operands[-1]]]
+            unused.difference_update(inst.operands)
+    blocks[0].instructions = [inst for inst in blocks[0].instructions if inst not in unused]
+
+
+def _is_lifetime_marker(inst: Instruction) -> bool:
     callee = inst.operands[0] if inst.opcode == "call" else None
     return isinstance(callee, Function) and callee.name.startswith("llvm.lifetime.")
 
@@ -39,7 +56,7 @@ def _write_once_slots(tree: DominatorTree[BasicBlock]) -> set[Value]:
     stores: dict[Value, tuple[BasicBlock, Value]] = {}
     for block in tree.order:
         for inst in block.instructions:
-            if slots.isdisjoint(inst.operands) or is_lifetime_marker(inst):
+            if slots.isdisjoint(inst.operands) or _is_lifetime_marker(inst):
                 continue
             slot = inst.operands[-1]
             if inst.opcode not in ("load", "store") or inst.detail.volatile:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import types
 from lanewise.frontend.llvm.translate.bits import narrow, repack, widen
@@ -13,10 +15,11 @@ from lanewise.ir.ops import Op
 from lanewise.ir.types import B64
 
 
-def _widths(type: types.Type) -> list[int]:
-    if type.kind is not types.Kind.INTEGER:
-        raise UnsupportedError(f"a value of type {type} is not supported")
-    return limb_widths(type.bits)
+def each(type: types.Type, function: Callable[..., list[Value]], *args: list[Value]) -> list[Value]:
+    """Apply `function` to the limbs of each element of a vector, or to those of a scalar."""
+    size = len(args[0]) // type.count
+    rows = ([arg[start : start + size] for arg in args] for start in range(0, len(args[0]), size))
+    return [limb for row in rows for limb in function(*row)]
 
 
 def _sign_extended(b: Builder, parts: list[Value], widths: list[int], count: int) -> list[Value]:
@@ -25,10 +28,8 @@ def _sign_extended(b: Builder, parts: list[Value], widths: list[int], count: int
     return [*parts[:-1], top, *[b(ops.ASHR, top, 63)] * (count - len(parts))]
 
 
-def resize(
-    b: Builder, source: types.Type, target: types.Type, parts: list[Value], signed: bool
-) -> list[Value]:
-    old, new = _widths(source), _widths(target)
+def resize(b: Builder, source: int, target: int, signed: bool, parts: list[Value]) -> list[Value]:
+    old, new = limb_widths(source), limb_widths(target)
     if signed:
         parts, old = _sign_extended(b, parts, old, len(new)), [64] * len(new)
     return repack(b, parts, old, new)
@@ -37,7 +38,7 @@ def resize(
 def arithmetic(
     b: Builder, opcode: str, type: types.Type, xs: list[Value], ys: list[Value]
 ) -> list[Value]:
-    widths = _widths(type)
+    widths = limb_widths(type.scalar.bits)
     if opcode in ("shl", "lshr", "ashr") and isinstance(ys[0], Const):
         if opcode == "ashr":
             limbs = _sign_extended(b, xs, widths, 2 * len(xs))
@@ -58,13 +59,13 @@ def arithmetic(
     return [low, narrow(b, high, widths[1])]
 
 
-def compare(b: Builder, op: Op, type: types.Type, xs: list[Value], ys: list[Value]) -> Value:
+def compare(b: Builder, op: Op, type: types.Type, xs: list[Value], ys: list[Value]) -> list[Value]:
     """The highest limb that differs decides."""
-    widths = _widths(type)
+    widths = limb_widths(type.scalar.bits)
     unsigned = {ops.SLT: ops.ULT, ops.SLE: ops.ULE}.get(op, op)
     result = b(unsigned, xs[0], ys[0])
     for index in range(1, len(widths)):
         signed = op is not unsigned and index == len(widths) - 1
         x, y = (widen(b, limbs[index], widths[index], B64, signed) for limbs in (xs, ys))
         result = b(ops.SELECT, b(ops.IEQ, x, y), result, b(op if signed else unsigned, x, y))
-    return result
+    return [result]
