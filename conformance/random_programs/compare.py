@@ -6,6 +6,7 @@ import random
 import re
 import traceback
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,19 +61,31 @@ def ways_for(
 
 
 def failures(program: Program, opened: OpenSource, ways: list[Way]) -> Iterator[Failure]:
-    wave_size = ways[0].options.wave_size
-    try:
-        expected = runs.on_interpreter(program, runs.translate(opened, program), wave_size)
-    except Exception as error:
-        yield Failure(ways[0], f"before any pass: {_describe(error)}")
-        return
+    @cache
+    def expected() -> runs.Arrays:
+        module = runs.translate(opened, program)
+        try:
+            return runs.on_interpreter(program, module, ways[0].options.wave_size)
+        except ExecutionError as error:
+            raise ValueError(f"the unoptimised IR does not run: {error}") from None
+
     for way in ways:
         try:
-            _check(expected, way.run(program, runs.translate(opened, program), way.options))
-        except (WrongAnswerError, ExecutionError) as error:
-            yield Failure(way, f"{_blame(program, opened, way, expected)}: {error}")
+            _compare(program, opened, way, expected)
+        except WrongAnswerError as error:
+            yield Failure(way, str(error))
         except Exception as error:
             yield Failure(way, _describe(error))
+
+
+def _compare(
+    program: Program, opened: OpenSource, way: Way, expected: Callable[[], runs.Arrays]
+) -> None:
+    try:
+        found = way.run(program, runs.translate(opened, program), way.options)
+        _check(expected(), found)
+    except (WrongAnswerError, ExecutionError) as error:
+        raise WrongAnswerError(f"{_blame(program, opened, way, expected())}: {error}") from None
 
 
 def _check(expected: runs.Arrays, found: runs.Arrays) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 
@@ -94,11 +95,28 @@ def _pocl_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
+def has_pocl() -> bool:
+    return _pocl_process().submit(_count_pocl_devices).result() > 0
+
+
+def _count_pocl_devices() -> int:
+    try:
+        return len(_pocl_devices())
+    except Exception:  # pyopencl is missing, or finds no platform.
+        return 0
+
+
+def _pocl_devices() -> list[Any]:
+    import pyopencl as cl
+
+    platforms = [platform for platform in cl.get_platforms() if "Portable" in platform.name]
+    return [device for platform in platforms for device in platform.get_devices()]
+
+
 def _run_opencl(name: str, source: str, arrays: Arrays, local: int, groups: int) -> Arrays:
     import pyopencl as cl
 
-    platform = next(p for p in cl.get_platforms() if "Portable" in p.name)
-    context = cl.Context(platform.get_devices()[:1])
+    context = cl.Context(_pocl_devices()[:1])
     queue = cl.CommandQueue(context)
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     buffers = {

@@ -42,7 +42,8 @@ def _tag(record: type) -> str:
 
 def format_fields(record: Any, skip: Collection[str] = ()) -> list[str]:
     words = []
-    for name, field in _fields(type(record)).items():
+    kind: type = type(record)
+    for name, field in _fields(kind).items():
         value = getattr(record, name)
         if name in skip or value == field.default:
             continue

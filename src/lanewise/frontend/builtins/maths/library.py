@@ -163,7 +163,7 @@ _SMALL: Final = {
 _INVERSES: Final = _named(
     trigonometry.acos, trigonometry.asin, trigonometry.atan, trigonometry.atan2
 )
-_LARGE: Final = {
+_LARGE: Final[dict[str, Formula]] = {
     **_named(exact.fmod, exact.remainder, exact.remquo),
     **_named(exponential.expm1, exponential.cosh, exponential.sinh, exponential.tanh),
     **_named(logarithm.log1p, logarithm.acosh, logarithm.asinh, logarithm.atanh),
