@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
@@ -51,6 +52,19 @@ class Then(NamedTuple):
 Step = str | Then
 
 
+@contextmanager
+def blamed_on(name: str) -> Iterator[None]:
+    """Turn a crash into an InternalError that names the pass."""
+    try:
+        yield
+    except InternalError as error:
+        raise InternalError(f"in the pass '{name}': {error.message}", error.location) from error
+    except Error:
+        raise
+    except Exception as error:
+        raise InternalError(f"in the pass '{name}': {error!r}") from error
+
+
 class Driver:
     def __init__(
         self, passes: Mapping[str, Pass], context: PassContext, observer: Observer | None = None
@@ -94,19 +108,11 @@ class Driver:
         if not stale:
             return False
         start = perf_counter()
-        try:
+        with blamed_on(entry.name):
             changed = self._apply(entry, stale)
             seconds = perf_counter() - start
             if changed:
                 self.verify()
-        except InternalError as error:
-            raise InternalError(
-                f"in the pass '{entry.name}': {error.message}", error.location
-            ) from error
-        except Error:
-            raise
-        except Exception as error:
-            raise InternalError(f"in the pass '{entry.name}': {error!r}") from error
         if self._observer:
             self._observer(entry.name, seconds, changed)
         return changed

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from lanewise.ir.nodes import Module
 from lanewise.passes.address_spaces import infer_address_spaces
+from lanewise.passes.addresses import fold_offsets
 from lanewise.passes.context import PassContext
 from lanewise.passes.dead_code import remove_dead_code
 from lanewise.passes.dead_stores import remove_dead_stores
+from lanewise.passes.demanded_bits import trim_bits
 from lanewise.passes.driver import REQUIRED, Driver, Observer, OnModule, Pass, Step, Then
 from lanewise.passes.flatten import flatten
 from lanewise.passes.forwarding import forward_loads
@@ -17,9 +19,11 @@ from lanewise.passes.invariance import mark_invariant, mark_unclobbered
 from lanewise.passes.irreducible import make_reducible
 from lanewise.passes.jump_threading import thread_jumps
 from lanewise.passes.lower_arithmetic import lower_arithmetic
+from lanewise.passes.merge_arms import hoist_common, sink_common
 from lanewise.passes.options import CompileOptions
 from lanewise.passes.preamble import extract_preamble
 from lanewise.passes.private_arrays import lower_private_arrays
+from lanewise.passes.reassociate import reassociate
 from lanewise.passes.rotate import rotate_loops
 from lanewise.passes.simplify import fuse_operations, simplify, simplify_lowered
 from lanewise.passes.simplify_cfg import simplify_cfg
@@ -52,6 +56,12 @@ _TABLE = (
          "Folds constants, and rewrites arithmetic into cheaper forms by a table of rules."),
     Pass("value-numbering", number_values, 1,
          "Computes each value once, using what the branches above it have established."),
+    Pass("hoist-common", hoist_common, 2,
+         "Moves what both arms of a branch compute above the branch."),
+    Pass("sink-common", sink_common, 2,
+         "Moves what all arms of a branch end with below their join."),
+    Pass("demanded-bits", trim_bits, 1,
+         "Drops work on bits that nothing reads, and narrows 64-bit loops to 32 bits."),
     Pass("thread-jumps", thread_jumps, 1,
          "Skips a branch on the paths where its outcome is already known."),
     Pass("forward-loads", forward_loads, 1,
@@ -74,6 +84,10 @@ _TABLE = (
          "Expands the arithmetic that the GPU has no instruction for, such as division."),
     Pass("simplify-lowered", simplify_lowered, 1,
          "Applies the rules again, making only instructions that the GPU has."),
+    Pass("fold-offsets", fold_offsets, 1,
+         "Moves constants out of addresses into the offset fields of loads and stores."),
+    Pass("reassociate", reassociate, 2,
+         "Regroups sums and products, so that more of them is constant, shared or invariant."),
     Pass("vectorize", vectorize, 1,
          "Merges loads and stores of neighbouring addresses into wide ones."),
     Pass("fuse", fuse_operations, 1,
@@ -116,7 +130,7 @@ _SHAPE: tuple[Step, ...] = (
     "invariant-loads",
     # Improve its structure.
     *_CLEAN,
-    Then(["flatten"], _CLEAN),
+    Then(["hoist-common", "sink-common", "demanded-bits", "flatten"], _CLEAN),
     Then(["unroll"], [*_CLEAN, Then(["flatten"], _CLEAN)], rounds=3),
     Then(["private-arrays"], _CLEAN, rounds=2),
     Then(["partial-unroll", "rotate-loops", "dead-stores", "invariant-loads", "flatten"], _CLEAN),
@@ -124,9 +138,13 @@ _SHAPE: tuple[Step, ...] = (
 _FIT_TO_MACHINE: tuple[Step, ...] = (
     "uniform-atomics",
     "lower-arithmetic",
+    "demanded-bits",
     "simplify-lowered",
+    "fold-offsets",
     "value-numbering",
     "dead-code",
+    Then(["reassociate"], ["value-numbering"]),
+    "hoist-common",
     "vectorize",
     "simplify-lowered",
     "fuse",

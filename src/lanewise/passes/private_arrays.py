@@ -36,7 +36,7 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
     builder = context.builder(function)
     changed = _split_chosen_pointers(function, builder)
     bits = KnownBits(function, context.module.interface, context.options.wave_size)
-    for variable, array in _find_arrays(function).items():
+    for variable, array in find_arrays(function).items():
         choices = {
             access: _positions(variable, access, address, bits)
             for access, address in array.accesses.items()
@@ -89,7 +89,7 @@ def _is_fixed_address(pointer: Value) -> bool:
     return root.op is ops.ADDRESS and all(isinstance(offset, Const) for offset in offsets)
 
 
-def _find_arrays(function: Function) -> dict[Variable, _Array]:
+def find_arrays(function: Function) -> dict[Variable, _Array]:
     """The variables whose addresses are only offset, loaded from and stored to."""
     arrays = {variable: _Array([], {}) for variable in function.variables}
     for inst in function.instructions():
