@@ -87,7 +87,12 @@ def _rounded(exact: FloatRange, width: int) -> FloatRange:
         return ANY
     normal = 2.0 ** (1 - floats.EXPONENT_BIAS[width])
     low, high = 0.0 if 0 < low < normal else low, 0.0 if -normal < high < 0 else high
-    least = max(exact.least * (1 - SLACK), low, -high, float(exact.integral))
+    least = max(
+        min(exact.least, 1.0) * (1 - SLACK) if exact.least >= normal else 0.0,
+        low,
+        -high,
+        float(exact.integral),
+    )
     return FloatRange(low, high, exact.nan, exact.integral, least)
 
 
@@ -115,7 +120,8 @@ def _sum(a: FloatRange, b: FloatRange) -> FloatRange:
 def _product(a: FloatRange, b: FloatRange) -> FloatRange:
     corners = [x * y if x and y else 0.0 for x in a[:2] for y in b[:2]]
     nan = not (a.finite and b.finite)
-    return FloatRange(min(corners), max(corners), nan, a.integral and b.integral, a.least * b.least)
+    least = a.least * b.least if a.least and b.least else 0.0
+    return FloatRange(min(corners), max(corners), nan, a.integral and b.integral, least)
 
 
 def _fused(a: FloatRange, b: FloatRange, c: FloatRange) -> FloatRange:

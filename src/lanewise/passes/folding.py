@@ -89,7 +89,7 @@ def fold_choice(inst: Inst, flush: bool) -> tuple[Inst, list[Const]] | None:
             choice = arg
     if not isinstance(choice, Inst) or (len(choice.users) > 1 and inst.type.bits > 1):
         return None
-    if choice.op is ops.PHI and inst.type.bits > choice.type.bits:
+    if inst.type.bits > (choice.type.bits if choice.op is ops.PHI else max(choice.type.bits, 32)):
         return None
     results = []
     for option in choice.args[choice.op is ops.SELECT :]:

@@ -29,7 +29,7 @@ from lanewise.passes.lowering.legal import LANE_READS, is_legal
 from lanewise.passes.rules.matcher import RuleSet
 from lanewise.passes.rules.table import GENERAL, LATE
 
-REWRITES_PER_INSTRUCTION = 200  # Far beyond any real need: more means that rules undo each other.
+REWRITES_PER_INSTRUCTION = 50  # Far beyond any real need: more means that rules undo each other.
 
 
 def simplify(function: Function, context: PassContext) -> bool:

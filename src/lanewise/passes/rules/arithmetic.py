@@ -30,7 +30,7 @@ isub(isub(a, b), a) => isub(0, b)
 isub(iadd(a, b), iadd(a, c)) => isub(b, c)
 isub(isub(a, b), isub(a, c)) => isub(c, b)
 iadd(isub(a, b), isub(b, c)) => isub(a, c)
-iadd(a, a) => shl(a, 1)
+iadd(a, a) => shl(a, 1) if a.width > 1
 isub(a, and(a, C)) => and(a, ~C)
 iadd(and(a, B), and(a, C)) => and(a, B | C) if B & C == 0
 iadd(a, once(sext(c[1]))) => isub(a, zext(c))

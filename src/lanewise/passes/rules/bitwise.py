@@ -80,8 +80,8 @@ ubfe(a, B, C) => and(lshr(a, B), (1 << (C & 31)) - 1)
 sbfe(a, b, 0) => 0
 sbfe(a, B, C) => ashr(a, B) if B < 32 and C < 32 and B + C >= 32
 sbfe(a, 0, C) => a if 0 < C < 32 and -1 << C - 1 <= a.smin and a.smax < 1 << C - 1
-sbfe({lshr|ashr}(a, B), D, C) => sbfe(a, B + D, C) if B + D + C <= 32 and C > 0
-sbfe(and(a, M), B, C) => sbfe(a, B, C) if B + C <= 32 and (1 << C) - 1 << B & ~M == 0
+sbfe({lshr|ashr}(a, B), 0, C) => sbfe(a, B, C) if B < 32 and C <= 32 - B
+sbfe(and(a, M), 0, C) => sbfe(a, 0, C) if C < 32 and (1 << C) - 1 & ~M == 0
 funnel_right(a, b, 0) => b
 funnel_right(0, b, c) => lshr(b, c)
 """

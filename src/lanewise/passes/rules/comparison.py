@@ -66,7 +66,7 @@ or({ult|slt}(a, B), {ult|slt}(a, C)) => {ult|slt}(a, {umax|smax}(B, C))
 or({ult|slt}(B, a), {ult|slt}(C, a)) => {ult|slt}({umin|smin}(B, C), a)
 and(ieq(a, B), ieq(a, C)) => false if B != C
 and((e := ieq(a, B)), ine(a, C)) => e if B != C
-or(once(ieq(a, B)), once(ieq(a, C))) => ult(iadd(a, -B), 2) if C == B + 1
+or(once(ieq(a, B)), once(ieq(a, C))) => ule(iadd(a, -B), 1) if C == B + 1
 and(once(ine(a, B)), once(ine(a, C))) => ult(1, iadd(a, -B)) if C == B + 1
 {and|or}(once({ieq|ine}(a[32], 0)), once({ieq|ine}(b[32], 0))) => {ieq|ine}(or(a, b), 0)
 {or|and}(once(slt(a[32], 0)), once(slt(b[32], 0))) => slt({or|and}(a, b), 0)
@@ -106,7 +106,7 @@ select(ieq(a, 0), -1, (z := {clz|ctz}(a))) => z
 select(ine(a, 0), (z := {clz|ctz}(a)), -1) => z
 select(c, 1, 0) => zext(c) if r.width > 1
 select(c, -1, 0) => sext(c) if r.width > 1
-select(c, once(iadd(a, 1)), a) => iadd(a, zext(c))
+select(c, once(iadd(a, 1)), a) => iadd(a, zext(c)) if a.width > 1
 select(c, once({iadd|imul|and|or|xor}(a, b)), once({iadd|imul|and|or|xor}(a, d)))
     => {iadd|imul|and|or|xor}(a, select(c, b, d))
 select(c, once({zext|sext}(a)), once({zext|sext}(b[a.width]))) => {zext|sext}(select(c, a, b))

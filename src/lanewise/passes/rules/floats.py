@@ -97,8 +97,10 @@ select({flt|fle}.nnan.nsz(a, b), b, a) => fmax(a, b) if a.flushed and b.flushed
 select({flt|fle}(a, C), a, C) => fmin(a, C) if is_normal(C.real, a.width) and a.flushed
 select({flt|fle}(C, a), a, C) => fmax(a, C) if is_normal(C.real, a.width) and a.flushed
 select(flt(0.0, a), a, 0.0) => fmax(a, 0.0) if a.flushed
-select({flt|fle}(a, C), C, a) => fmax(a, C) if is_normal(C.real, a.width) and not a.nan and a.flushed
-select({flt|fle}(C, a), C, a) => fmin(a, C) if is_normal(C.real, a.width) and not a.nan and a.flushed
+select({flt|fle}(a, C), C, a) => fmax(a, C)
+    if is_normal(C.real, a.width) and not a.nan and a.flushed
+select({flt|fle}(C, a), C, a) => fmin(a, C)
+    if is_normal(C.real, a.width) and not a.nan and a.flushed
 select(flt(0.0, a), once(fmin(a, 1.0)), 0.0) => fsat(a)
 select(fle.nsz(0.0, a), once(fmin(a, 1.0)), 0.0) => fsat(a)
 select({flt|fle}(B, a), once(fmin(a, C)), B) => fmin(fmax(a, B), C)

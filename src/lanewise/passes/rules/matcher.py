@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import cached_property
+from types import CodeType
 from typing import Any, Protocol
 
 from lanewise.analysis.facts import Facts
@@ -74,7 +75,7 @@ def _constant(type: Type, number: int | float) -> Const:
     return float_const(type, number) if isinstance(number, float) else const(type, number)
 
 
-_GLOBALS = {
+GLOBALS = {
     **{op.name.upper(): op for op in OPS.values()},
     **HELPERS,
     "CONSTANT": CONSTANT,
@@ -103,10 +104,17 @@ class Rule:
     @cached_property
     def apply(self) -> Callable[[Inst, Rewriter], Value | None]:
         """Builds and gives the replacement, if the rule matches."""
+        return self.compile(GLOBALS)
+
+    def compile(self, names: dict[str, Any]) -> Callable[[Inst, Rewriter], Value | None]:
         scope: dict[str, Any] = {}
-        exec(compile(_Source(self).text, f"<rule {self.text}>", "exec"), _GLOBALS, scope)
+        exec(self._code, names, scope)
         function: Callable[[Inst, Rewriter], Value | None] = scope["apply"]
         return function
+
+    @cached_property
+    def _code(self) -> CodeType:
+        return compile(_Source(self).text, f"<rule {self.text}>", "exec")
 
 
 class RuleSet:

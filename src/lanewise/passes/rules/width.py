@@ -21,7 +21,7 @@ zext[32](once({and|or|xor}(a, C))) => {and|or|xor}(zext(a), C) if a.width > 1
 zext[32](once({and|or|xor}(a, once((t := trunc(b[32]))))))
     => {and|or|xor}(zext(a), and(b, t.mask)) if a.width > 1
 {zext|sext}[32](once({lshr|ashr}(a, C))) => {lshr|ashr}({zext|sext}(a), C) if C < a.width
-{zext|sext}[64](a) => {zext|sext}({zext|sext}[32](a)) if 1 < a.width < 32
+zext[64]((t := trunc(a[32]))) => zext(and(a, t.mask))
 trunc(once({iadd|isub|imul|and|or|xor}(zext(a[r.width]), zext(b[r.width]))))
     => {iadd|isub|imul|and|or|xor}(a, b)
 trunc(once({iadd|isub|imul|and|or|xor}(sext(a[r.width]), sext(b[r.width]))))
@@ -59,18 +59,21 @@ trunc[32](once({iadd|isub|imul|and|or|xor}(a, b)))
 trunc[32](once(not(a))) => not(trunc(a))
 trunc[32](once(shl(a, b))) => shl(trunc(a), b) if b.umax < 32
 trunc[32](once(select(c, a, b))) => select(c, trunc(a), trunc(b))
-trunc[32](once({lshr|ashr}(a, C))) => funnel_right(high(a), trunc(a), C) if C < 32 and a.umax >> 32 > 0
-{iadd|isub|imul|and|or|xor|umin}[64](a, b) => zext({iadd|isub|imul|and|or|xor|umin}(trunc[32](a), trunc(b)))
-    if r.umax >> 32 == 0 and {0|0|0|0|0|0|max(a.umax, b.umax) >> 32} == 0
+trunc[32](once({lshr|ashr}(a, C))) => funnel_right(high(a), trunc(a), C)
+    if C < 32 and a.umax >> 32 > 0
+{iadd|isub|imul|and|or|xor}[64](a, b) => zext({iadd|isub|imul|and|or|xor}(trunc[32](a), trunc(b)))
+    if r.umax >> 32 == 0
 {iadd|isub|imul}[64](a, b) => sext({iadd|isub|imul}(trunc[32](a), trunc(b)))
     if -1 << 31 <= r.smin and r.smax < 1 << 31
 shl[64](a, b) => zext(shl(trunc[32](a), b)) if b.umax < 32 and r.umax >> 32 == 0
-shl[64](a, b) => sext(shl(trunc[32](a), b)) if b.umax < 32 and -1 << 31 <= r.smin and r.smax < 1 << 31
+shl[64](a, b) => sext(shl(trunc[32](a), b))
+    if b.umax < 32 and -1 << 31 <= r.smin and r.smax < 1 << 31
 lshr[64](a, b) => zext(lshr(trunc[32](a), b)) if b.umax < 32 and a.umax >> 32 == 0
 ashr[64](sext(a[32]), b) => sext(ashr(a, b)) if b.umax < 32
 select[64](c, a, b) => zext(select(c, trunc[32](a), trunc(b))) if r.umax >> 32 == 0
-{umax|udiv|urem}[64](a, b) => zext({umax|udiv|urem}(trunc[32](a), trunc(b)))
-    if max(a.umax, b.umax) >> 32 == 0 and {1|b.umin|1} > 0
+{umin|umax|urem}[64](a, b) => zext({umin|umax|urem}(trunc[32](a), trunc(b)))
+    if max(a.umax, b.umax) >> 32 == 0
+udiv[64](a, b) => zext(udiv(trunc[32](a), trunc(b))) if max(a.umax, b.umax) >> 32 == 0 < b.umin
 {smin|smax}[64](a, b) => sext({smin|smax}(trunc[32](a), trunc(b)))
     if -1 << 31 <= min(a.smin, b.smin) and max(a.smax, b.smax) < 1 << 31
 {ieq|ine|ult|ule}(a[64], b) => {ieq|ine|ult|ule}(trunc[32](a), trunc(b))
