@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from lanewise.codeobject.descriptor import total_sgprs
 from lanewise.codeobject.layout import CODE_END, NOP
-from lanewise.codeobject.loaded import CodeObject, Segment, Symbol
-from lanewise.codeobject.program import RAW_WORD, Data, Program
-from lanewise.errors import InputError
+from lanewise.codeobject.loaded import CodeObject, LoadedKernel, Segment, Symbol
+from lanewise.codeobject.program import RAW_WORD, Data, Kernel, Program
 from lanewise.isa.decode import DecodingError, decode
 from lanewise.isa.encode import EncodingError, encode
-from lanewise.isa.instruction import Distance, Imm, Instruction, Label, Reg
+from lanewise.isa.instruction import VCC, Distance, Imm, Instruction, Label, Reg
 from lanewise.isa.opcodes import Kind, opcode_table
 from lanewise.isa.targets import Target
 
 _PADDING = {word.to_bytes(4, "little") for word in (0, NOP, CODE_END)}
+_VCC = (Reg(VCC), Reg(VCC, 2))
 _ADDRESS_WINDOW = 6  # How soon after s_getpc_b64 the additions to its result come.
 
 
@@ -38,8 +39,6 @@ def disassemble(code_object: CodeObject) -> Disassembly:
 
 def disassemble_raw(code: bytes, target: Target, wave_size: int) -> Disassembly:
     """Bare machine code, with no code object around it."""
-    if len(code) % 4:
-        raise InputError(f"machine code comes in 4-byte words, but this has {len(code)} bytes")
     segments = [Segment(0, len(code), writable=False, executable=True)]
     lifter = _Lifter(CodeObject("", target, 0, code, segments, [], []))
     lifter.decode(Symbol("", 0, len(code), is_code=True), wave_size)
@@ -130,9 +129,20 @@ class _Lifter:
             code += [*(Label(name) for name in names if name), instruction]
         if self.object.relocations:
             self.warnings.append("it has relocations, which a listing cannot hold")
-        kernels = [loaded.kernel for loaded in self.object.kernels]
+        kernels = [self._reserve_vcc(loaded) for loaded in self.object.kernels]
         program = Program(self.object.target, code, kernels, list(data.values()))
         return Disassembly(program, self.warnings, self.unknown_words)
+
+    def _reserve_vcc(self, loaded: LoadedKernel) -> Kernel:
+        """Tell VCC from the numbered SGPRs where the code object gave only their sum."""
+        kernel = loaded.kernel
+        body = map(self.code.get, range(loaded.entry, loaded.entry + loaded.code_bytes, 4))
+        operands = (operand for item in body if item for operand in item.defs)
+        if kernel.uses_vcc or not any(operand in _VCC for operand in operands):
+            return kernel
+        with_vcc = replace(kernel, uses_vcc=True)
+        grown = total_sgprs(with_vcc, self.object.target) - total_sgprs(kernel, self.object.target)
+        return replace(with_vcc, sgprs=max(kernel.sgprs - grown, 0))
 
     def _label(self, address: int) -> str:
         first = next(iter(self.code))

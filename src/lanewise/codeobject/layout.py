@@ -62,9 +62,10 @@ def is_local(label: str) -> bool:
     return label.startswith(".L")
 
 
-def end_padding(target: Target) -> tuple[int, int]:
+def end_padding(program: Program) -> tuple[int, int]:
     """The alignment of the code's end, and the bytes of s_code_end after that."""
-    if not target.has(Feature.INSTRUCTION_PREFETCH):
+    target = program.target
+    if not target.has(Feature.INSTRUCTION_PREFETCH) or not program.kernels:
         return 4, 0
     cache_line = 128 if target.generation >= 11 else 64
     return cache_line, 3 * cache_line
@@ -78,7 +79,7 @@ def assemble(program: Program) -> Assembly:
         labels = _place(items, program)
 
     end = items[-1].offset + len(items[-1].code) if items else 0
-    alignment, padding = end_padding(program.target)
+    alignment, padding = end_padding(program)
     tail = bytearray(_words(CODE_END, -end % alignment + padding))
     data = {}
     for constant in program.data:

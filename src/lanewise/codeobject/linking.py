@@ -37,7 +37,6 @@ class Image:
     memory: bytearray = field(default_factory=bytearray)
     segments: list[Segment] = field(default_factory=list)
     symbols: list[Symbol] = field(default_factory=list)
-    constants: dict[str, int] = field(default_factory=dict)  # The absolute symbols.
     relocations: list[Relocation] = field(default_factory=list)
     bases: dict[int, int] = field(default_factory=dict)  # Where we put each unlinked section.
 
@@ -91,15 +90,13 @@ def _place_sections(image: Image, sections: list[Any]) -> None:
 
 
 def _read_symbols(image: Image, sections: list[Any]) -> None:
-    found = {}
+    found: dict[Symbol, None] = {}
     for section in sections:
         if section["sh_type"] not in ("SHT_SYMTAB", "SHT_DYNSYM"):
             continue
         for symbol in section.iter_symbols():
             type, index = symbol["st_info"]["type"], symbol["st_shndx"]
-            if index == "SHN_ABS":
-                image.constants[symbol.name] = symbol["st_value"]
-            elif type in ("STT_FUNC", "STT_OBJECT") and isinstance(index, int):
+            if type in ("STT_FUNC", "STT_OBJECT") and isinstance(index, int):
                 address = _address(image, symbol)
                 found[Symbol(symbol.name, address, symbol["st_size"], type == "STT_FUNC")] = None
     image.symbols = sorted(found, key=lambda symbol: symbol.address)

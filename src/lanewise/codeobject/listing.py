@@ -126,7 +126,7 @@ def _trailer(assembly: Assembly) -> Iterator[str]:
     yield ""
     for name, extent in assembly.functions.items():
         yield f"  .size {format_symbol(name)}, {extent.size}"
-    alignment, padding = end_padding(assembly.program.target)
+    alignment, padding = end_padding(assembly.program)
     if padding:
         yield f"  .p2alignl {alignment.bit_length() - 1}, {CODE_END:#x}"
         yield f"  .fill {padding // 4}, 4, {CODE_END:#x}"

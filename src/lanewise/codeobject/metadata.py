@@ -19,7 +19,7 @@ from lanewise.interface import (
     Layout,
     ScalarLayout,
 )
-from lanewise.isa.targets import Target
+from lanewise.isa.targets import Feature, Target
 
 TRIPLE = "amdgcn-amd-amdhsa"
 INTERFACE_KEY = ".lanewise_interface"
@@ -32,9 +32,17 @@ _KINDS = {
     "sampler": Kind.SAMPLER,
 }
 _SCALARS = {
-    **{"char": "int8", "short": "int16", "int": "int32", "long": "int64"},
-    **{"uchar": "uint8", "ushort": "uint16", "uint": "uint32", "ulong": "uint64"},
-    **{"half": "float16", "float": "float32", "double": "float64"},
+    "char": "int8",
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "uchar": "uint8",
+    "ushort": "uint16",
+    "uint": "uint32",
+    "ulong": "uint64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
 }
 _TYPE_NAME = re.compile(rf"({'|'.join(_SCALARS)})(2|3|4|8|16)?")
 
@@ -44,11 +52,12 @@ def build(program: Program, with_interfaces: bool = False) -> dict[str, Any]:
     if with_interfaces:
         for entry, kernel in zip(kernels, program.kernels, strict=True):
             entry[INTERFACE_KEY] = records.to_record(kernel.interface)
+    no_replay = ":xnack-" if program.target.has(Feature.XNACK) else ""
     formats = [text for kernel in program.kernels for text in kernel.interface.printf_formats]
     return {
         "amdhsa.kernels": kernels,
         **({"amdhsa.printf": list(dict.fromkeys(formats))} if formats else {}),
-        "amdhsa.target": f"{TRIPLE}--{program.target.name}",
+        "amdhsa.target": f"{TRIPLE}--{program.target.name}{no_replay}",
         "amdhsa.version": [1, 2],
     }
 
@@ -171,7 +180,7 @@ def _layout(type_name: str) -> tuple[Layout | None, int]:
     if not match:
         return None, 0
     dtype, count = _SCALARS[match[1]], int(match[2] or 1)
-    size = int(dtype.lstrip("uintfloat")) // 8
+    size = int(re.sub(r"\D", "", dtype)) // 8
     if count == 1:
         return ScalarLayout(dtype), size
     return ArrayLayout(ScalarLayout(dtype), count, size), size * (4 if count == 3 else count)

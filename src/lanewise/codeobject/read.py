@@ -167,7 +167,7 @@ def _kernel(
         kernel.uses_vcc = bool(ours[name]["uses_vcc"])
         kernel.uses_flat_scratch = bool(ours[name]["uses_flat_scratch"])
     else:
-        _split_sgprs(kernel, metadata.number(entry, ".sgpr_count"), image.constants, target)
+        _split_sgprs(kernel, metadata.number(entry, ".sgpr_count"), target)
     descriptor.keep_unusual(kernel, values, target)
 
     sizes = [s.size for s in image.symbols if s.address == start and s.is_code and s.size]
@@ -177,12 +177,9 @@ def _kernel(
     return LoadedKernel(kernel, start, size, address, argument_bytes)
 
 
-def _split_sgprs(kernel: Kernel, total: int, constants: dict[str, int], target: Target) -> None:
-    """The metadata has only the total. Recent LLVM leaves its parts behind as absolute symbols."""
-    has_scratch = Input.FLAT_SCRATCH_INIT in kernel.inputs
-    kernel.uses_flat_scratch = bool(
-        constants.get(f"{kernel.symbol}.uses_flat_scratch", has_scratch)
-    )
-    kernel.uses_vcc = bool(constants.get(f"{kernel.symbol}.uses_vcc"))
-    kernel.uses_vcc |= total > target.addressable_sgprs
+def _split_sgprs(kernel: Kernel, total: int, target: Target) -> None:
+    """The metadata has only the total, so VCC's two count as numbered ones wherever they can."""
+    is_gcn = target.sgpr_file is not None
+    kernel.uses_flat_scratch = is_gcn and Input.FLAT_SCRATCH_INIT in kernel.inputs
+    kernel.uses_vcc = total > target.addressable_sgprs
     kernel.sgprs = max(total - extra_sgprs(target, kernel.uses_vcc, kernel.uses_flat_scratch), 0)

@@ -17,8 +17,9 @@ VERSION = 5
 METADATA_NOTE = ("AMDGPU", 32)
 LANEWISE_NOTE = ("Lanewise", 0x4C57)
 
-# The code runs whether these are switched on or off.
-_EITHER_SETTING = {Feature.XNACK: 0x100, Feature.SRAM_ECC: 0x400}
+# XNACK must be off, as a load may overwrite its own address and so cannot be replayed. ECC may be
+# on or off.
+_SETTINGS = {Feature.XNACK: 0x200, Feature.SRAM_ECC: 0x400}
 
 
 def write_code_object(source: Program | Assembly) -> bytes:
@@ -36,7 +37,7 @@ def write_code_object(source: Program | Assembly) -> bytes:
         entry = elf.address(".text") + assembly.functions[kernel.symbol].offset
         distance = entry - elf.address(".rodata") - len(descriptors)
         descriptors += descriptor.pack(kernel, target, distance)
-    flags = sum(flag for feature, flag in _EITHER_SETTING.items() if target.has(feature))
+    flags = sum(flag for feature, flag in _SETTINGS.items() if target.has(feature))
     return elf.finish(descriptors, target.elf_mach | flags, VERSION)
 
 

@@ -54,6 +54,7 @@ class Feature(Enum):
     FLAT_INSTS = auto()
     GLOBAL_INSTS = auto()
     SCRATCH_INSTS = auto()
+    SCRATCH_OFFSET_ONLY = auto()  # A scratch instruction may have neither address register.
     ARCHITECTED_SCRATCH = auto()  # The hardware sets up flat scratch; there is no descriptor.
     ARCHITECTED_GROUP_IDS = auto()  # Workgroup ids arrive in ttmp9 and ttmp7.
     PACKED_LOCAL_IDS = auto()  # All three local ids arrive in v0, ten bits each.
@@ -76,7 +77,7 @@ class Feature(Enum):
     SMEM_CORRUPTS_VCCZ = auto()
     STORE_DATA_LOCKED = auto()  # A store holds its data registers until expcnt drains.
     WIDE_STORE_DATA_HAZARD = auto()
-    M0_READ_HAZARD = auto()
+    DPP_WAIT_STATES = auto()
     SGPR_INIT_BUG = auto()  # Every kernel must ask for exactly 96 SGPRs.
     VMEM_TO_SCALAR_WRITE_HAZARD = auto()
     SMEM_TO_VECTOR_WRITE_HAZARD = auto()

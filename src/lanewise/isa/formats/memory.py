@@ -224,7 +224,7 @@ def encode_flat(writer: Writer) -> bytes:
 def _put_scratch_mode(writer: Writer, layout: Layout, has_addr: bool, has_saddr: bool) -> None:
     if "has_addr" in layout.fields:
         writer.fields["has_addr"] = has_addr
-    elif not has_addr and not has_saddr and writer.target.family == "gfx10.3":
+    elif not has_addr and not has_saddr and writer.target.has(Feature.SCRATCH_OFFSET_ONLY):
         writer.fields["saddr"] = _NO_ADDRESS
     elif has_addr == has_saddr:
         raise EncodingError(f"on {writer.target} it takes either a VGPR or an SGPR address")

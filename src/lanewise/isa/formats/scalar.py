@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from lanewise.isa.formats.fields import EncodingError, Reader, Writer
 from lanewise.isa.instruction import Instruction
 from lanewise.isa.opcodes import Opcode
 from lanewise.isa.targets import Target
 
+_Counters = Mapping[str, tuple[tuple[int, int], ...]]
+
 # The pieces of each counter as (first bit, width), low piece first.
-_GFX6_COUNTERS = {"vmcnt": ((0, 4),), "expcnt": ((4, 3),), "lgkmcnt": ((8, 4),)}
+_GFX6_COUNTERS: _Counters = {"vmcnt": ((0, 4),), "expcnt": ((4, 3),), "lgkmcnt": ((8, 4),)}
 _GFX9_COUNTERS = {**_GFX6_COUNTERS, "vmcnt": ((0, 4), (14, 2))}
 _GFX10_COUNTERS = {**_GFX9_COUNTERS, "lgkmcnt": ((8, 6),)}
 _GFX11_COUNTERS = {"vmcnt": ((10, 6),), "expcnt": ((0, 3),), "lgkmcnt": ((4, 6),)}
 
 
-def _counters(target: Target) -> dict[str, tuple[tuple[int, int], ...]]:
+def _counters(target: Target) -> _Counters:
     if target.generation >= 11:
         return _GFX11_COUNTERS
     return {9: _GFX9_COUNTERS, 10: _GFX10_COUNTERS}.get(target.generation, _GFX6_COUNTERS)

@@ -152,9 +152,9 @@ def _check_constant_bus(writer: Writer, codes: dict[str, int]) -> None:
             if selects_lane:
                 raise EncodingError("selects a lane, so it cannot be a literal", type)
             scalars.add(LITERAL_CODE)
-        elif code < VGPR0 and isinstance(operand, Reg) and operand.first != NULL:
-            if not (selects_lane and operand.first == M0):
-                scalars.add(operand)
+        elif code < VGPR0 and isinstance(operand, Reg):
+            is_free = operand.first == NULL or (selects_lane and operand.first == M0)
+            scalars |= set() if is_free else {operand}
         if len(scalars) > limit:
             raise EncodingError(f"is one scalar too many: the constant bus carries {limit}", type)
 
