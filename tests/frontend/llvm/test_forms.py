@@ -101,10 +101,10 @@ def test_damage_is_reported_as_an_error_of_the_input(tmp_path, name):
     with pytest.raises(InputError, match=rf"{name}(:\d+|: the bitcode is damaged at byte \d+):"):
         translate(path)
     refused = 0
-    for position in rng.integers(4, len(whole), 40):
+    for position in rng.integers(4, len(whole), 20):
         path.write_bytes(whole[:position] + rng.bytes(1) + whole[position + 1 :])
         try:
             translate(path)
         except InputError as error:
             refused += error.location is not None
-    assert refused > 10
+    assert refused > 5

@@ -43,6 +43,7 @@ def test_promises_and_lines_are_kept(tmp_path):
         #pragma unroll 4
         for (int i = 0; i < n; i++)
             p[i] = p[i] / p[0];
+        while (n--) p[0]++;
         }""")
     module = translate(path)
     (division,) = instructions(module, ops.FDIV)

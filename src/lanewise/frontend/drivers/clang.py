@@ -18,9 +18,11 @@ from lanewise.frontend.source import Source
 _PROGRAMS = ("clang", *(f"clang-{version}" for version in range(22, 14, -1)))
 _OLDEST = 15
 # At -O1 clang states what the language promises, and gives `inline` functions their bodies.
+# Without -funroll-loops it would mark every loop as one that must not be unrolled.
 _COMMON = (
     "-x cl -target amdgcn-amd-amdhsa -mcpu=gfx1030 -nogpulib -nostdlibinc -emit-llvm "
     "-O1 -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers -fno-strict-aliasing "
+    "-funroll-loops "
     "-cl-kernel-arg-info -gline-tables-only -fdebug-compilation-dir=. -fno-discard-value-names "
     "-fno-caret-diagnostics -fno-color-diagnostics -fno-crash-diagnostics "
     "-Wno-error=incompatible-pointer-types -D__IMAGE_SUPPORT__=1"

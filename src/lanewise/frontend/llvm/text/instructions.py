@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 
 from lanewise.errors import InputError, Location, UnsupportedError
@@ -13,6 +14,11 @@ from lanewise.frontend.llvm.types import VOID, Kind, Type
 
 _UNSUPPORTED = frozenset({"indirectbr", "invoke", "callbr", "resume", "landingpad", "va_arg"})
 _ORDERINGS = frozenset({"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"})
+# Over half of unoptimised code is loads and stores of these forms, which need no tokens.
+_NAME, _TYPE = r"(%[\w.]+)", r"([^,%@\"{]+)"
+_ADDRESS = rf", {_TYPE} {_NAME}, align (\d+)(?:, !dbg (!\d+))?"
+_PLAIN_LOAD = re.compile(rf"  {_NAME} = load (?!atomic|volatile){_TYPE}{_ADDRESS}")
+_PLAIN_STORE = re.compile(rf"  store (?!atomic|volatile){_TYPE} {_NAME}{_ADDRESS}")
 
 
 class BodyParser(Parser):
@@ -34,7 +40,8 @@ class BodyParser(Parser):
         self.source = source
         numbered = enumerate(lines, first_line)
         for line, text in numbered:
-            if "#dbg_" in text or "@llvm.dbg." in text:
+            self.line = line
+            if self._plain_access(text) or "#dbg_" in text or "@llvm.dbg." in text:
                 continue
             if text.lstrip().startswith("switch "):
                 while "]" not in text:
@@ -49,6 +56,24 @@ class BodyParser(Parser):
         if self.open_block or not self.blocks:
             raise InputError("the function's last block has no terminator", self.location)
         return self.blocks
+
+    def _plain_access(self, text: str) -> bool:
+        match = _PLAIN_LOAD.fullmatch(text) or _PLAIN_STORE.fullmatch(text)
+        if match is None or self.open_block is None:
+            return False
+        first, second, pointer_type, pointer_name, align, debug = match.groups()
+        pointer, memory = self.local(pointer_name, self.spelled(pointer_type)), Memory(int(align))
+        if match.re is _PLAIN_LOAD:
+            inst = self._define(first, Instruction("load", self.spelled(second), [pointer], memory))
+        else:
+            value = self.local(second, self.spelled(first))
+            inst = Instruction("store", VOID, [value, pointer], memory)
+        if self.source is None:
+            inst.location = self.location
+        elif debug:
+            inst.location = self.metadata.location(debug)
+        self.open_block.instructions.append(inst)
+        return True
 
     def _statement(self) -> None:
         tokens = self.tokens

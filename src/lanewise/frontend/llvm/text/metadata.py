@@ -9,8 +9,7 @@ from lanewise.errors import Location
 from lanewise.frontend.llvm.model import Node
 from lanewise.frontend.llvm.text.syntax import Parser, Symbols, spelling
 
-_POSITION = re.compile(r"line: (\d+)(?:, column: (\d+))?")
-_SCOPE = re.compile(r"scope: (!\d+)")
+_POSITION = re.compile(r"line: ([1-9]\d*)(?:, column: (\d+))?(?:, scope: (!\d+))?")
 _FILE = re.compile(r"file: (!\d+)")
 _FILE_NAME = re.compile(r'filename: ("[^"]*")')
 
@@ -52,13 +51,10 @@ class Metadata:
     def location(self, name: str) -> Location | None:
         """Where a DILocation or a DISubprogram points."""
         if name not in self._locations:
-            text = self._text(name)
-            position = _POSITION.search(text)
-            scope = _SCOPE.search(text)
             found = None
-            if position and position[1] != "0":
-                file = self._file(scope[1] if scope and "!DILocation" in text else name)
-                found = Location(file, int(position[1]), int(position[2] or 0))
+            if position := _POSITION.search(self._text(name)):
+                line, column, scope = position.groups()
+                found = Location(self._file(scope or name), int(line), int(column or 0))
             self._locations[name] = found
         return self._locations[name]
 

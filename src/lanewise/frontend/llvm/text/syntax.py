@@ -15,7 +15,7 @@ from lanewise.ir import flags, floats
 
 T = TypeVar("T")
 
-_TOKEN = re.compile(r'[%@!$c]?"[^"]*"|[%@!#]?[-\w.$+\\]+|;.*|\S')
+_TOKEN = re.compile(r'\s*+([%@!$c]?"[^"]*"|[%@!#]?[-\w.$+\\]+|;.*|\S)', re.ASCII)
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _OPENING, _CLOSING = frozenset("([{<"), frozenset(")]}>")
 _TYPE_SUFFIXES = frozenset({"*", "addrspace", "("})
@@ -166,6 +166,15 @@ class Parser:
                 type = types.pointer(self.address_space())
                 self.expect("*")
         return type
+
+    def spelled(self, text: str) -> Type:
+        """The type that all of `text` spells."""
+        known = self.symbols.named_types
+        if text not in known:
+            parser = Parser(self.symbols, text, self.line)
+            known[text] = parser.type()
+            parser.expect("")
+        return known[text]
 
     def _compound_type(self, token: str) -> Type:
         if token == "ptr":

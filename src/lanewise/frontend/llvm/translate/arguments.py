@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.translate import copies, memory
+from lanewise.frontend.llvm.translate.names import name_parts
 from lanewise.frontend.opencl.images import image_shape
 from lanewise.frontend.opencl.memory import Place, argument_place
 from lanewise.interface import (
@@ -21,7 +22,7 @@ from lanewise.interface import (
     StructLayout,
 )
 from lanewise.ir.attributes import Access, Space
-from lanewise.ir.nodes import Inst, Value, const
+from lanewise.ir.nodes import Value, const
 from lanewise.ir.types import B32
 
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def _bind(
         element = types.vector(element, int(count)) if count else element
         layout = _layout(t.shapes.layout, element, bool(match["unsigned"]))
         binding.layout = ArrayLayout(layout, UNSIZED, t.shapes.layout.size(element))
-    return _named(argument_place(interface.add(binding)).load(t.b, space.pointer), name)
+    return name_parts(argument_place(interface.add(binding)).load(t.b, space.pointer), name)
 
 
 def _bind_value(
@@ -101,19 +102,12 @@ def _bind_value(
     binding.layout = _layout(rules, stored, spelled.startswith("u"))
     place = argument_place(t.kernel.module.interface.add(binding, align))
     if contents is None:
-        return _named(memory.load(t.b, t.shapes, place, type), name)
+        return name_parts(memory.load(t.b, t.shapes, place, type), name)
     if "byref" in attributes:
         return [place.pointer]
     copy = Place(t.new_variable(name, size, align), Access(Space.PRIVATE, align))
     copies.copy(t.b, copy, place, const(B32, size))
     return [copy.pointer]
-
-
-def _named(parts: list[Value], name: str) -> list[Value]:
-    for part in parts:
-        if isinstance(part, Inst):
-            part.name = name
-    return parts
 
 
 def _layout(rules: types.DataLayout, type: types.Type, unsigned: bool) -> Layout:

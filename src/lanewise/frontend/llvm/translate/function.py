@@ -9,10 +9,11 @@ from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.model import BasicBlock, Instruction
 from lanewise.frontend.llvm.translate import arithmetic, calls, memory, pointers
+from lanewise.frontend.llvm.translate.names import variable_name
 from lanewise.frontend.llvm.translate.shapes import limb_widths
 from lanewise.frontend.opencl.memory import Place
 from lanewise.ir import flags, ops
-from lanewise.ir.attributes import Access, Space
+from lanewise.ir.attributes import Access, Space, Variable
 from lanewise.ir.builder import Builder
 from lanewise.ir.floats import to_float
 from lanewise.ir.nodes import Block, Function, Inst, LoopHint, Value, const, undef
@@ -29,8 +30,11 @@ _HANDLERS: dict[str, Handler] = {
     **memory.HANDLERS,
     "call": calls.translate_call,
 }
-_UNROLL_HINTS = {"llvm.loop.unroll.disable": 1, "llvm.loop.unroll.full": 0}
-_UNROLL_HINTS["llvm.loop.unroll.enable"] = 0
+_UNROLL_HINTS = {
+    "llvm.loop.unroll.disable": 1,
+    "llvm.loop.unroll.full": 0,
+    "llvm.loop.unroll.enable": 0,
+}
 
 
 class FunctionTranslator:
@@ -85,7 +89,7 @@ class FunctionTranslator:
         return Place(address, Access(space, align))
 
     def new_variable(self, name: str, size: int, align: int) -> Value:
-        variable = pointers.private_variable(name.removesuffix(".addr"), size, align)
+        variable = Variable(variable_name(name), Space.PRIVATE, max(size, 1), align)
         variable.location = self.b.location
         self.b.function.variables.append(variable)
         return self.b.address(variable)

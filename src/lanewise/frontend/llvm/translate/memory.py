@@ -10,13 +10,14 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.model import Instruction, Memory
 from lanewise.frontend.llvm.translate.bits import repack
+from lanewise.frontend.llvm.translate.names import name_parts, variable_name
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.opencl.memory import Place, atomic, atomic_update, fence, ordered
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Scope
 from lanewise.ir.builder import Builder
 from lanewise.ir.flags import INVARIANT
-from lanewise.ir.nodes import Inst, Value, const
+from lanewise.ir.nodes import Value, const
 from lanewise.ir.types import B32, BY_WIDTH
 
 if TYPE_CHECKING:
@@ -122,9 +123,7 @@ def _store(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     if is_slot:
         t.values[pointer] = parts
         assert isinstance(pointer, Instruction)
-        for part in parts:
-            if isinstance(part, Inst) and not part.name:
-                part.name = pointer.name.removesuffix(".addr")
+        name_parts(parts, variable_name(pointer.name))
     elif memory.ordering:
         with ordered(t.b, memory.ordering, scope_of(memory), reads=False):
             store(t.b, t.shapes, _place(t, pointer, value.type, memory), value.type, parts)

@@ -17,7 +17,7 @@ from lanewise.frontend.llvm.translate.bits import narrow, widen
 from lanewise.frontend.llvm.types import Kind
 from lanewise.frontend.opencl.memory import cast_space
 from lanewise.ir import ops
-from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.attributes import Space
 from lanewise.ir.flags import NO_SIGNED_WRAP
 from lanewise.ir.nodes import Const, Value, const
 from lanewise.ir.types import B32, B64
@@ -87,16 +87,6 @@ def _inttoptr(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     if t.shapes.is_widened(inst.type.scalar):
         return [b(ops.SELECT, b(ops.IEQ, part, 0), -1, b.resize(part, B32)) for part in parts]
     return [b.resize(part, t.shapes.space(inst.type).pointer) for part in parts]
-
-
-def root_of(pointer: Value) -> Value:
-    while pointer.op is ops.PTRADD:
-        pointer = pointer.args[0]
-    return pointer
-
-
-def private_variable(name: str, size: int, align: int) -> Variable:
-    return Variable(name or "temporary", Space.PRIVATE, max(size, 1), align)
 
 
 HANDLERS: dict[str, Handler] = {

@@ -14,7 +14,6 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import GlobalVariable
 from lanewise.frontend.llvm.translate import copies, memory
-from lanewise.frontend.llvm.translate.pointers import private_variable, root_of
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.opencl.memory import Place, cast_space
 from lanewise.ir import ops
@@ -77,7 +76,7 @@ class Variables:
             return plain
         if space is Space.GLOBAL:
             raise UnsupportedError(f"'{source.name}' holds addresses, so it must be __constant")
-        table = self._add(private_variable(source.name, size, align))
+        table = self._add(Variable(source.name, Space.PRIVATE, size, align))
         self._unfilled.append((table, plain, addresses))
         return table
 
@@ -119,6 +118,10 @@ class Variables:
 
 
 def _may_be_private(load: Inst) -> bool:
-    root = root_of(load.args[0])
-    is_argument = isinstance(root, Inst) and root.op is ops.LOAD and root.attr[0] is Space.ARGUMENT
+    root = load.args[0]
+    while root.op is ops.PTRADD:
+        root = root.args[0]
+    is_argument = (
+        isinstance(root, Inst) and root.op is ops.LOAD and root.attr.space is Space.ARGUMENT
+    )
     return load.attr.space is Space.CONSTANT and root.op is not ops.ADDRESS and not is_argument
