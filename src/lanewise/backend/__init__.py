@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.pipeline import generate_code
+from dataclasses import replace
+
+from lanewise.backend.gcn.pipeline import MACHINE_PASSES, PREPARATION, generate_code
 from lanewise.backend.gcn.state import Compilation
 from lanewise.codeobject.program import Program
 from lanewise.ir.nodes import Module
-from lanewise.passes.driver import Observer
+from lanewise.passes.driver import REQUIRED, Observer
 from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
+
+_OPTIONAL = {p.name for p in (*PREPARATION, *MACHINE_PASSES) if p.lowest_level != REQUIRED}
 
 
 def compile_module(
     module: Module, options: CompileOptions, observer: Observer | None = None
 ) -> Program:
     """Optimise the module, in place, and generate its code."""
-    optimize(module, options, observer)
+    optimize(
+        module, replace(options, disabled_passes=options.disabled_passes - _OPTIONAL), observer
+    )
     return generate_code(Compilation(module, options), observer)

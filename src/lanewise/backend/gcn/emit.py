@@ -39,9 +39,8 @@ def flatten(blocks: list[CodeBlock]) -> list[Instruction | Label]:
     """The code in a row, with only the labels that something names."""
     instructions = [inst for block in blocks for inst in block.instructions]
     named = {use.name for inst in instructions for use in inst.uses if isinstance(use, Label)}
-    origins = (
-        use.origin for inst in instructions for use in inst.uses if isinstance(use, Distance)
-    )
+    distances = (use for inst in instructions for use in inst.uses if isinstance(use, Distance))
+    origins = (distance.origin for distance in distances if not distance.high)
     items: list[Instruction | Label] = []
     for block in blocks:
         if block.label in named:
@@ -62,6 +61,10 @@ def _lower(inst: MInst) -> Instruction | None:
         return None
     # Operands beyond the opcode's own only told the allocator what the instruction touches.
     defs, uses = defs[: len(inst.opcode.defs)], uses[: len(inst.opcode.uses)]
+    if inst.name.startswith("v_movrel"):
+        defs, uses = (
+            tuple(Reg(o.first) for o in side if isinstance(o, Reg)) for side in (defs, uses)
+        )
     return Instruction(inst.name, defs, uses, dict(inst.modifiers), inst.location)
 
 

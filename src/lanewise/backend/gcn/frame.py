@@ -6,7 +6,7 @@ from lanewise.codeobject.program import Data
 from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
-from lanewise.ir.nodes import Module
+from lanewise.ir.nodes import Function, Module
 from lanewise.isa.occupancy import occupancy
 from lanewise.isa.targets import Feature, Target
 
@@ -19,7 +19,9 @@ def align_up(offset: int, align: int) -> int:
 
 
 class Frame:
-    def __init__(self, module: Module, target: Target, wave_size: int) -> None:
+    def __init__(
+        self, module: Module, target: Target, wave_size: int, recursive: set[Function]
+    ) -> None:
         self.target, self.wave_size = target, wave_size
         self.lanes = module.interface.workgroup_lanes
         self.offsets: dict[Variable, int] = {}
@@ -31,7 +33,13 @@ class Frame:
             if inst.op is ops.ADDRESS
         )
         self.lds_bytes = self._place([v for v in used if v.space is Space.SHARED])
-        self.scratch_bytes = self._place([v for v in used if v.space is Space.PRIVATE])
+        self.on_stack = {variable for function in recursive for variable in function.variables}
+        private = [v for v in used if v.space is Space.PRIVATE]
+        self.scratch_bytes = self._place([v for v in private if v not in self.on_stack])
+        self.stack_frame_bytes = {
+            function: self._place([v for v in private if v in function.variables])
+            for function in recursive
+        }
         for number, variable in enumerate(v for v in used if v.space is Space.CONSTANT):
             contents = (variable.contents or b"").ljust(align_up(variable.size, 4), b"\0")
             self.data[variable] = Data(f"__constant_{number}", contents, max(variable.align, 4))

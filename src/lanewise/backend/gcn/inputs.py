@@ -1,132 +1,87 @@
-"""What a kernel receives: registers that the launch fills, and its argument segment.
+"""What a function finds in registers when it starts, from the launch or from its caller.
 
-Selection takes temps from here as it pleases. Once dead code is gone, `load_arguments` fetches
-those still in use with as few scalar loads as will cover them, and `assign_registers` enables only
-the launch registers that are read.
+Only the launch registers that something reads are enabled. Which those are can change until the
+last spill, so `define` may be called again, and replaces what it added before.
 """
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.frame import align_up
-from lanewise.backend.gcn.mir import INPUTS, MFunction, MInst, Temp, Virtual, fresh
-from lanewise.codeobject.program import HiddenArgument, Input
-from lanewise.interface import Interface
-from lanewise.ir.attributes import System, SystemValue
+from lanewise.backend.gcn.convention import SHARED_INPUTS
+from lanewise.backend.gcn.mir import INPUTS, MFunction, MInst, Temp, Virtual, bundles, copy, fresh
+from lanewise.codeobject.program import Input
 from lanewise.isa.instruction import VGPR0, Imm
 
-SCALAR_LOADS = {
-    1: "s_load_dword",
-    2: "s_load_dwordx2",
-    4: "s_load_dwordx4",
-    8: "s_load_dwordx8",
-    16: "s_load_dwordx16",
-}
-
-# Code object version 5 fixes each one's name, offset and size.
-_HIDDEN = {
-    System.GROUP_COUNT: ("hidden_block_count_{}", 0, 4),
-    System.GROUP_SIZE: ("hidden_group_size_{}", 12, 2),
-    System.GLOBAL_OFFSET: ("hidden_global_offset_{}", 40, 8),
-    System.WORK_DIMENSIONS: ("hidden_grid_dims", 64, 2),
-}
 _SET_FLAT_SCRATCH = (0xF814, 0xF815)  # hwreg(HW_REG_FLAT_SCR_LO) and _HI.
 
 
-class KernelInputs:
-    def __init__(self, interface: Interface) -> None:
-        self.explicit_bytes = interface.argument_bytes
+class Inputs:
+    """One object serves all the functions of a module; the kernel must come last."""
+
+    def __init__(self, has_calls: bool, has_stack: bool) -> None:
+        self.has_calls, self.has_stack = has_calls, has_stack
         self.scalars = {input: fresh(False, input.dwords) for input in Input}
         self.local_ids = fresh(True, 3)
         self.enabled: list[Input] = []
         self.local_id_dimensions = 1
-        self.hidden: dict[HiddenArgument, None] = {}
-        self._dwords: dict[int, Temp] = {}
-        self._tuple_interiors: set[int] = set()  # A load should not end just before these.
+        self.shared: list[Temp] = []  # They stay in their registers throughout the module.
+        self._read_by_callees: set[Temp] = set()
+        for input, register in SHARED_INPUTS.items() if has_calls else ():
+            for index, temp in enumerate(self.scalars[input]):
+                temp.fixed = register + index
+                self.shared.append(temp)
 
-    @property
-    def pointer(self) -> Virtual:
-        return self.scalars[Input.ARGUMENT_POINTER]
+    def uses_scratch(self, function: MFunction) -> bool:
+        return function.is_kernel and (function.scratch_bytes > 0 or self.has_stack)
 
-    def argument(self, offset: int, dwords: int) -> Virtual:
-        """The temps that hold the argument segment from a dword-aligned offset on."""
-        first = offset // 4
-        for index in range(first, first + dwords):
-            if index not in self._dwords:
-                self._dwords[index] = temp = Temp(False)
-                temp.recipe = 4 * index
-        if dwords in SCALAR_LOADS and first % min(dwords, 4) == 0:
-            self._tuple_interiors.update(range(first + 1, first + dwords))
-        return Virtual(self._dwords[index] for index in range(first, first + dwords))
-
-    def hidden_argument(self, value: SystemValue) -> HiddenArgument:
-        name, offset, size = _HIDDEN[value.kind]
-        offset += align_up(self.explicit_bytes, 8) + size * value.axis
-        hidden = HiddenArgument(name.format("xyz"[value.axis]), offset, size)
-        self.hidden[hidden] = None
-        return hidden
-
-    def load_arguments(self, function: MFunction) -> None:
+    def define(self, function: MFunction) -> None:
+        entry = function.blocks[0].instructions
+        if entry and entry[0].name == INPUTS:
+            del entry[: len(bundles(entry)[0])]
         read = {temp for inst in function.instructions() for temp in inst.reads}
-        wanted = {index for index, temp in self._dwords.items() if temp in read}
-        self.hidden = {hidden: None for hidden in self.hidden if hidden.offset // 4 in wanted}
-        ends = [self.explicit_bytes, *(hidden.offset + hidden.size for hidden in self.hidden)]
-        loads = []
-        while wanted:
-            span = self._best_span(wanted, align_up(max(ends), 4) // 4)
-            temps = Virtual(self._dwords[i] if i in wanted else Temp(False) for i in span)
-            loads.append(self.load(function, temps, 4 * span.start))
-            wanted.difference_update(span)
-        function.blocks[0].instructions[:0] = loads
+        if function.is_kernel:
+            setup = self._set_up_scratch(function) if self.uses_scratch(function) else []
+            read.update(self._read_by_callees, *(inst.reads for inst in setup))
+            arrivals, moves = self._from_launch(read)
+        else:
+            self._read_by_callees |= read.intersection(self.shared)
+            shared = [self.scalars[input] for input in SHARED_INPUTS]
+            arrivals, moves, setup = [*shared, *function.parameters], [], []
+        code = [MInst(INPUTS, None, arrivals, [], {}), *setup, *moves]
+        for inst in code:
+            inst.effect = inst.at_boundary = True
+            inst.glued = inst is not code[-1]
+        entry[:0] = code
 
-    def load(self, function: MFunction, temps: Virtual, offset: int) -> MInst:
-        return function.make(SCALAR_LOADS[len(temps)], [temps], [self.pointer, None], offset=offset)
+    def _from_launch(self, read: set[Temp]) -> tuple[list[Virtual], list[MInst]]:
+        self.enabled = [input for input in Input if not read.isdisjoint(self.scalars[input])]
+        arrivals: list[Virtual] = []
+        moves: list[MInst] = []
 
-    def _best_span(self, wanted: set[int], end: int) -> range:
-        """The smallest load that takes the first dword wanted, and as many others as it can."""
-        first = min(wanted)
-        spans = [
-            range(start, start + size)
-            for size in SCALAR_LOADS
-            for start in range(first - first % min(size, 4), max(first - size, -1), -min(size, 4))
-            if start + size <= max(end, first + 1)
-        ]
+        def arrive(temps: Virtual, register: int, must_move: bool) -> None:
+            arrivals.append(Virtual(temp.twin() for temp in temps) if must_move else temps)
+            for index, (arrival, temp) in enumerate(zip(arrivals[-1], temps, strict=True)):
+                arrival.fixed = register + index
+                if must_move:
+                    moves.append(copy(temp, arrival))
 
-        def merit(span: range) -> tuple[bool, int]:
-            splits_tuple = span.stop in self._tuple_interiors and span.stop in wanted
-            return not splits_tuple, len(wanted.intersection(span))
+        register = 0
+        for input in self.enabled:
+            arrive(self.scalars[input], register, self.has_calls and input in SHARED_INPUTS)
+            register += input.dwords
+        axes = [axis for axis, temp in enumerate(self.local_ids) if temp in read]
+        self.local_id_dimensions = max(axes, default=0) + 1
+        for axis in axes:
+            arrive(Virtual([self.local_ids[axis]]), VGPR0 + axis, self.has_calls)
+        return arrivals, moves
 
-        return max(spans, key=merit)
-
-    def set_up_scratch(self, function: MFunction) -> None:
+    def _set_up_scratch(self, function: MFunction) -> list[MInst]:
         """Point the flat scratch base at this wave's share."""
         base = self.scalars[Input.FLAT_SCRATCH_INIT]
         offset = self.scalars[Input.SCRATCH_WAVE_OFFSET]
         low, high = fresh(False), fresh(False)
-        code = [
+        return [
             function.make("s_add_u32", [low], [Virtual(base[:1]), offset]),
             function.make("s_addc_u32", [high], [Virtual(base[1:]), Imm(0)]),
             function.make("s_setreg_b32", [], [Imm(_SET_FLAT_SCRATCH[0]), low]),
             function.make("s_setreg_b32", [], [Imm(_SET_FLAT_SCRATCH[1]), high]),
         ]
-        for inst in code:
-            inst.effect = inst.at_boundary = True
-            inst.glued = inst is not code[-1]
-        instructions = function.blocks[0].instructions
-        instructions[1:1] = code
-
-    def assign_registers(self, function: MFunction) -> None:
-        """Define the inputs that are read, in a pseudo-instruction that opens the kernel."""
-        read = {temp for inst in function.instructions() for temp in inst.reads}
-        self.enabled = [input for input in Input if not read.isdisjoint(self.scalars[input])]
-        scalars = [self.scalars[input] for input in self.enabled]
-        for register, temp in enumerate(temp for temps in scalars for temp in temps):
-            temp.fixed = register
-        axes = [axis for axis, temp in enumerate(self.local_ids) if temp in read]
-        self.local_id_dimensions = max(axes, default=0) + 1
-        for axis in axes:
-            self.local_ids[axis].fixed = VGPR0 + axis
-        local_ids = [Virtual([self.local_ids[axis]]) for axis in axes]
-        opening = MInst(INPUTS, None, scalars + local_ids, [], {})
-        opening.effect = opening.at_boundary = True
-        entry = function.blocks[0]
-        entry.instructions = [opening, *(i for i in entry.instructions if i.name != INPUTS)]

@@ -6,9 +6,22 @@ that the two sides of a divergent branch can share registers, and an SGPR along 
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 from lanewise.backend.gcn.mir import MBlock, MFunction, Temp
 
 TempSet = dict[Temp, None]  # Ordered, so that the output never depends on addresses.
+
+
+class Pressure(NamedTuple):
+    vector: int
+    scalar: int
+
+    @staticmethod
+    def of(temps: Iterable[Temp]) -> Pressure:
+        banks = [temp.vector for temp in temps]
+        return Pressure(vector := sum(banks), len(banks) - vector)
 
 
 class Liveness:

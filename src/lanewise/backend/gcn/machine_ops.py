@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.ir.ops import CONVERGENT, VARIES, WRITES, Op
+from lanewise.ir.ops import CONVERGENT, READS, VARIES, WRITES, Op
 
 
 class Dpp(NamedTuple):
@@ -38,6 +38,11 @@ WRITE_LANE = Op("write_lane", "TT>T", None, CONVERGENT | VARIES)
 
 BUFFER_OFFSET = Op("buffer_offset", "x>w", None, 0)  # `read_first` of a buffer drops it.
 SAME_DESCRIPTOR = Op("same_descriptor", "TT>p", None, 0)
+
+# A private array that lives in VGPRs; attr: its Variable. The index counts dwords, and is uniform.
+ARRAY_BEGIN = Op("array_begin", ">-", None, WRITES)
+ARRAY_LOAD = Op("array_load", "w>x", None, READS | VARIES)
+ARRAY_STORE = Op("array_store", "w*>-", None, WRITES)
 
 # The face that a direction hits, the two coordinates on it, and twice the major axis.
 CUBE_FACE = Op("cube_face", "FFF>F", None, 0)

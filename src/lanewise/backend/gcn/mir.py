@@ -60,6 +60,8 @@ UNDEFINED: Final = "undefined"  # Starts a live range, and writes nothing.
 INPUTS: Final = "inputs"  # Defines what the launch or the caller left in registers.
 ORDER: Final = "order"  # Keeps memory accesses on their side of it.
 
+CALL: Final = "s_swappc_b64"
+
 # The kinds of memory that the scheduler tells apart.
 DEVICE: Final = 1
 SHARED: Final = 2
@@ -79,6 +81,7 @@ class MInst:
         "name",
         "opcode",
         "reads",
+        "reenters",
         "source",
         "stores",
         "uses",
@@ -105,6 +108,7 @@ class MInst:
         self.effect = False  # It stays even if nothing reads its results.
         self.glued = False  # Nothing may come between it and the next one.
         self.at_boundary = False  # It opens or closes its block, and is not scheduled.
+        self.reenters = False  # A call that may run this function again, and keeps no register.
         self.loads = self.stores = 0  # The kinds of memory that it must stay in order with.
         self.set_operands(defs, uses)
 
@@ -170,7 +174,10 @@ class MFunction:
     target: Target
     wave_size: int
     blocks: list[MBlock] = field(default_factory=list)  # In layout order.
-    scratch_bytes: int = 0
+    is_kernel: bool = True
+    parameters: list[Virtual] = field(default_factory=list)  # Fixed, as the caller left them.
+    on_stack: bool = False  # It is recursive, so its scratch is relative to the stack pointer.
+    scratch_bytes: int = 0  # Where its scratch ends.
     pinned: list[Temp] = field(default_factory=list)  # VGPRs kept from start to end, in every lane.
 
     @property

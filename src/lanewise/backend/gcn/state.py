@@ -2,49 +2,89 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from lanewise.backend.gcn.allocate.driver import Allocation
+from lanewise.backend.gcn.arguments import Arguments
 from lanewise.backend.gcn.code import CodeBlock
+from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR, Linkage
 from lanewise.backend.gcn.frame import Frame
-from lanewise.backend.gcn.inputs import KernelInputs
+from lanewise.backend.gcn.inputs import Inputs
+from lanewise.backend.gcn.liveness import Pressure
 from lanewise.backend.gcn.mir import MFunction
-from lanewise.ir.nodes import Module
+from lanewise.codeobject.program import Input
+from lanewise.ir.nodes import Function, Module
 from lanewise.isa.occupancy import vgpr_limit
 from lanewise.passes.options import CompileOptions
 
 _VGPRS_FOR_LATENCY = 8  # What hoisting loads may add to the fewest VGPRs that would do.
 _VGPRS_FOR_FRAGMENTS = 2  # What colouring may need above the pressure.
+_KEPT_FOR_CALLERS = 2  # VGPRs that a callee leaves, to hold its callers' spilled SGPRs.
 
 
 class Compilation:
-    """One module on its way to machine code. Each stage fills in the next attribute."""
-
-    machine: MFunction
-    allocation: Allocation
-    code: list[CodeBlock]
+    """One module on its way to machine code. Its layout is fixed once the IR passes are done."""
 
     def __init__(self, module: Module, options: CompileOptions) -> None:
         self.module = module
         self.options = options
-        self.target = options.target
-        self.wave_size = options.wave_size
-        self.inputs = KernelInputs(module.interface)
+        self.units: list[Unit] = []  # Callees first; the last is the one being worked on.
+
+    @cached_property
+    def linkage(self) -> Linkage:
+        return Linkage(self.module)
 
     @cached_property
     def frame(self) -> Frame:
-        """Not to be asked for before the last IR pass, which may still add variables."""
-        return Frame(self.module, self.target, self.wave_size)
+        options = self.options
+        return Frame(self.module, options.target, options.wave_size, self.linkage.graph.recursive)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.linkage.has_calls, has_stack=bool(self.linkage.graph.recursive))
+
+    def begin(self, function: Function) -> Unit:
+        """Functions that are not recursive have fixed scratch, each after the one before."""
+        options, symbol = self.options, self.linkage.callees[function].symbol
+        machine = MFunction(symbol, options.target, options.wave_size)
+        machine.is_kernel = function is self.module.entry
+        machine.on_stack = function in self.frame.stack_frame_bytes
+        fixed_ends = [u.machine.scratch_bytes for u in self.units if not u.machine.on_stack]
+        fixed_end = max(fixed_ends, default=self.frame.scratch_bytes)
+        machine.scratch_bytes = self.frame.stack_frame_bytes.get(function, fixed_end)
+        arguments = Arguments(self.module.interface, self.inputs.scalars[Input.ARGUMENT_POINTER])
+        self.units.append(Unit(self, function, machine, arguments))
+        return self.units[-1]
+
+
+@dataclass(slots=True)
+class Unit:
+    """One function."""
+
+    whole: Compilation
+    function: Function
+    machine: MFunction
+    arguments: Arguments
+    allocation: Allocation = field(default_factory=Allocation)
+    code: list[CodeBlock] = field(default_factory=list)
 
     @property
-    def most_vgprs(self) -> int:
+    def most_registers(self) -> Pressure:
         """Beyond this the allocator spills."""
-        waves = max(self.options.min_waves or 1, self.frame.fewest_waves)
-        most = vgpr_limit(self.target, self.wave_size, waves)
-        return min(most, self.options.max_vgprs or most)
+        options = self.whole.options
+        waves = max(options.min_waves or 1, self.whole.frame.fewest_waves)
+        vgprs = vgpr_limit(options.target, options.wave_size, waves)
+        vgprs = min(vgprs, options.max_vgprs or vgprs)
+        if not self.whole.linkage.has_calls:
+            return Pressure(vgprs, options.target.addressable_sgprs)
+        return Pressure(
+            vgprs - _KEPT_FOR_CALLERS * (not self.machine.is_kernel), FIRST_RESERVED_SGPR
+        )
 
     def vgpr_budget(self, fewest: int) -> int:
         """The VGPRs that the scheduler may fill, without costing a wave."""
-        free = vgpr_limit(self.target, self.wave_size, self.frame.waves(fewest))
-        ceiling = min(free, self.most_vgprs) - _VGPRS_FOR_FRAGMENTS
-        return max(min(fewest + _VGPRS_FOR_LATENCY, ceiling), min(fewest, self.most_vgprs))
+        most, machine = self.most_registers.vector, self.machine
+        free = vgpr_limit(machine.target, machine.wave_size, self.whole.frame.waves(fewest))
+        ceiling = min(free, most) - _VGPRS_FOR_FRAGMENTS
+        return max(min(fewest + _VGPRS_FOR_LATENCY, ceiling), min(fewest, most))

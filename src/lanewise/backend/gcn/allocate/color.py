@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from lanewise.backend.gcn.allocate.coalesce import Group
 from lanewise.backend.gcn.allocate.ranges import Ranges, Segment
+from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.mir import COPY, MFunction, Scattered, Temp, Virtual
 from lanewise.isa.instruction import VCC, VGPR0
 from lanewise.isa.opcodes import SHORT_VECTOR_FORMATS, Kind
@@ -151,5 +152,6 @@ class _Coloring:
             self.occupied[base + offset] = self.occupied.get(base + offset, 0) | points
         for temp, offset in group.members.items():
             self.registers[temp] = base + offset
-        if group.vector or base + min(group.slots) != VCC or len(group.slots) > 2:
+        set_apart = base + min(group.slots) == VCC and len(group.slots) <= 2
+        if group.vector or not (set_apart or (group.fixed or 0) >= FIRST_RESERVED_SGPR):
             self.used = max(self.used, base + max(group.slots) + 1 - self.first)

@@ -51,6 +51,9 @@ class Eviction:
 
     def choose(self, limit: int) -> list[Gap]:
         pressure = self._pressure
+        for point, (_, instructions) in enumerate(self.points):
+            if any(inst.reenters for inst in instructions):
+                pressure[point] += len(self._gaps) + limit
         crowded = [0, *accumulate(count > limit for count in pressure)]
         opening: dict[int, list[tuple[float, int, int]]] = {}
         for number, gap in enumerate(self._gaps):

@@ -2,14 +2,15 @@
 
 A constant or a kernel argument is made again. An SGPR goes to one lane of a pinned VGPR, which is
 never spilled itself. A VGPR goes to scratch. A value is stored right after each definition and
-reloaded right before a use, so both run with the lanes that the value is for. None of this code
-touches SCC or EXEC.
+reloaded right before a use, so both run with the lanes that the value is for. It all goes between
+bundles, where SCC is dead.
 """
 
 from __future__ import annotations
 
 from lanewise.backend.gcn.allocate.evict import Eviction, Gap
-from lanewise.backend.gcn.inputs import SCALAR_LOADS, KernelInputs
+from lanewise.backend.gcn.arguments import SCALAR_LOADS, Arguments
+from lanewise.backend.gcn.convention import STACK_POINTER
 from lanewise.backend.gcn.mir import (
     INPUTS,
     PRIVATE,
@@ -28,10 +29,12 @@ from lanewise.isa.targets import Feature
 _SCRATCH_OFFSETS = 1 << 11
 
 
-def spill(function: MFunction, inputs: KernelInputs, vector: bool, limit: int) -> list[Temp]:
+def spill(
+    function: MFunction, arguments: Arguments, vector: bool, limit: int, kept: set[Temp]
+) -> list[Temp]:
     """Bring one bank's pressure down to `limit`, and return the temps that had to be stored."""
-    eviction = Eviction(function, vector, kept=set(inputs.pointer))
-    spiller = _Spiller(function, inputs, eviction, eviction.choose(limit))
+    eviction = Eviction(function, vector, kept)
+    spiller = _Spiller(function, arguments, eviction, eviction.choose(limit))
     for block in function.blocks:
         block.instructions = []
     for point in range(len(eviction.points)):
@@ -41,10 +44,10 @@ def spill(function: MFunction, inputs: KernelInputs, vector: bool, limit: int) -
 
 class _Spiller:
     def __init__(
-        self, function: MFunction, inputs: KernelInputs, eviction: Eviction, gaps: list[Gap]
+        self, function: MFunction, arguments: Arguments, eviction: Eviction, gaps: list[Gap]
     ) -> None:
         self.function = function
-        self.inputs = inputs
+        self.arguments = arguments
         self.eviction = eviction
         self.absent_between_blocks = {gap.temp for gap in gaps if gap.crosses_blocks}
         self.reloads: dict[int, list[Temp]] = {}
@@ -70,7 +73,7 @@ class _Spiller:
             for temp in inst.writes:
                 if temp in self.slots and inst.name != UNDEFINED:
                     stored[temp] = None
-                if temp not in inst.reads and inst.name != INPUTS:
+                if temp not in inst.reads and instructions[0].name != INPUTS:
                     self._rename_definition(temp, block, point)
             changed = any(temp in self.names for temp in (*inst.reads, *inst.writes))
             code.append(inst.renamed(self.names) if changed else inst)
@@ -110,7 +113,7 @@ class _Spiller:
                 offset = _argument_offset(operand)
                 if offset is not None:
                     twins = Virtual(self.names[temp] for temp in operand)
-                    code.append(self.inputs.load(self.function, twins, offset))
+                    code.append(self.arguments.load(self.function, twins, offset))
                     for temp in operand:
                         del single[temp]
         return code + [inst for temp in single for inst in self._reload(temp)]
@@ -120,7 +123,7 @@ class _Spiller:
         if isinstance(temp.recipe, Imm):
             return [make("v_mov_b32" if temp.vector else "s_mov_b32", [target], [temp.recipe])]
         if temp.recipe is not None:
-            return [self.inputs.load(self.function, target, temp.recipe)]
+            return [self.arguments.load(self.function, target, temp.recipe)]
         if temp.vector:
             return self._scratch_access("scratch_load_dword", temp, [target], [])
         holder, lane = self._lane_of(temp)
@@ -144,8 +147,12 @@ class _Spiller:
     ) -> list[MInst]:
         function, code = self.function, []
         near = self.slots[temp] % _SCRATCH_OFFSETS
-        far, base = self.slots[temp] - near, None
-        if far or not function.target.has(Feature.SCRATCH_OFFSET_ONLY):
+        far = self.slots[temp] - near
+        base: Operand = STACK_POINTER if function.on_stack else None
+        if base and far:
+            base = fresh(False)
+            code.append(function.make("s_add_u32", [base], [STACK_POINTER, Imm(far)]))
+        elif far or (not base and not function.target.has(Feature.SCRATCH_OFFSET_ONLY)):
             base = fresh(False)
             code.append(function.make("s_mov_b32", [base], [Imm(far)]))
         access = function.make(name, defs, [None, *data, base], offset=near)

@@ -1,6 +1,6 @@
 """Wraps each access through a descriptor that varies between lanes in a waterfall loop.
 
-Descriptors live in SGPRs, so one instruction serves only lanes that share theirs. Each turn of
+Descriptors live in SGPRs, as does the index of an array in registers. So one instruction serves only lanes that share theirs. Each turn of
 the loop serves those that agree with the first lane still waiting. This runs after all
 optimisation, so nothing can move a use of that lane's descriptor out of the loop.
 """
@@ -10,7 +10,7 @@ from __future__ import annotations
 from functools import reduce
 
 from lanewise.analysis.uniformity import Uniformity
-from lanewise.backend.gcn.machine_ops import BUFFER_OFFSET, SAME_DESCRIPTOR
+from lanewise.backend.gcn.machine_ops import ARRAY_LOAD, ARRAY_STORE, BUFFER_OFFSET, SAME_DESCRIPTOR
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.edges import split_block
@@ -18,26 +18,27 @@ from lanewise.ir.nodes import Function, Inst, Value
 from lanewise.ir.types import B1, BUFFER, HANDLES
 from lanewise.passes.context import PassContext
 
-_PASS_HANDLES_ON = frozenset({ops.PTRADD, ops.PHI, ops.SELECT, ops.CALL, ops.RETURN})
+_PASS_HANDLES_ON = frozenset({ops.PHI, ops.CALL, ops.RETURN})
 
 
 def insert_waterfalls(function: Function, context: PassContext) -> bool:
-    accesses = [
-        inst
-        for inst in function.instructions()
-        if inst.op not in _PASS_HANDLES_ON and any(arg.type in HANDLES for arg in inst.args)
-    ]
-    if all(_is_fixed(descriptor_of(arg)) for inst in accesses for arg in _handles(inst)):
+    accesses = {
+        inst: needed for inst in function.instructions() if (needed := _must_be_uniform(inst))
+    }
+    if not accesses:
         return False
     uniformity = Uniformity(function)
     builder = context.builder(function)
-    for inst in accesses:
-        if varying := [h for h in _handles(inst) if uniformity.is_divergent(descriptor_of(h))]:
+    for inst, needed in accesses.items():
+        if varying := [value for value in needed if uniformity.is_divergent(descriptor_of(value))]:
             _wrap(builder, inst, varying)
+            picked = (
+                "descriptors" if varying[0].type in HANDLES else f"elements of '{inst.attr.name}'"
+            )
             context.remark(
                 "waterfall",
                 inst.location,
-                "lanes may pick different descriptors here, so the access runs in a loop",
+                f"lanes may pick different {picked} here, so the access runs in a loop",
                 "if a wave always agrees on the index, pass it through WaveReadLaneFirst or "
                 "subgroupBroadcastFirst",
             )
@@ -45,17 +46,18 @@ def insert_waterfalls(function: Function, context: PassContext) -> bool:
 
 
 def descriptor_of(handle: Value) -> Value:
-    while handle.op is ops.PTRADD:
+    while handle.op is ops.PTRADD and handle.type is BUFFER:
         handle = handle.args[0]
     return handle
 
 
-def _handles(inst: Inst) -> list[Value]:
-    return [arg for arg in dict.fromkeys(inst.args) if arg.type in HANDLES]
-
-
-def _is_fixed(descriptor: Value) -> bool:
-    return descriptor.op is ops.RESOURCE and not isinstance(descriptor.args[0], Inst)
+def _must_be_uniform(inst: Inst) -> list[Value]:
+    if inst.op is ARRAY_LOAD or inst.op is ARRAY_STORE:
+        return [index for index in inst.args[:1] if isinstance(index, Inst)]
+    if inst.op.evaluator or inst.op in _PASS_HANDLES_ON:
+        return []
+    handles = (arg for arg in dict.fromkeys(inst.args) if arg.type in HANDLES)
+    return [handle for handle in handles if isinstance(_key(descriptor_of(handle)), Inst)]
 
 
 def _wrap(builder: Builder, access: Inst, varying: list[Value]) -> None:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lanewise.backend.gcn.liveness import Liveness
+from lanewise.backend.gcn.liveness import Liveness, Pressure
 from lanewise.backend.gcn.mir import MFunction
 from lanewise.backend.gcn.schedule.latency import hoist_loads
 from lanewise.backend.gcn.schedule.pressure import lift_last_uses, sink_definitions
-from lanewise.backend.gcn.schedule.region import Pressure, Region
+from lanewise.backend.gcn.schedule.region import Region
 
 _SGPR_BUDGET = 88  # Leaves room for the alignment of tuples.
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from lanewise.backend.gcn.schedule.region import Node, Pressure, Region
+from lanewise.backend.gcn.liveness import Pressure
+from lanewise.backend.gcn.schedule.region import Node, Region
 from lanewise.isa.opcodes import Unit
 
 _LOOK_AHEAD = 400  # Nodes.

@@ -3,23 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from lanewise.backend.gcn.liveness import Pressure
 from lanewise.backend.gcn.mir import DEVICE, PRIVATE, SHARED, MBlock, MInst, Temp, bundles
 from lanewise.ir.flags import INVARIANT
 from lanewise.isa.opcodes import Unit
 
 _MEMORY_UNITS = (Unit.VMEM, Unit.FLAT, Unit.LDS, Unit.SMEM)
-
-
-class Pressure(NamedTuple):
-    vector: int
-    scalar: int
-
-    @staticmethod
-    def of(temps: Iterable[Temp]) -> Pressure:
-        banks = [temp.vector for temp in temps]
-        return Pressure(vector := sum(banks), len(banks) - vector)
 
 
 class Node:

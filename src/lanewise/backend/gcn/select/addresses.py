@@ -98,7 +98,7 @@ def _cannot_wrap(s: Selector, pointer: Value) -> bool:
 def _base_and_index(s: Selector, space: Space, pointer: Value) -> tuple[Pieces, Pieces]:
     """Split a 64-bit address into a scalar base and an unsigned 32-bit index, where it can be."""
     if space is Space.ARGUMENT:
-        return s.inputs.pointer, s.pieces(pointer)
+        return s.arguments.pointer, s.pieces(pointer)
     if pointer.op is ops.PTRADD:
         base, index = pointer.args
         block = s.source.block if s.source else None

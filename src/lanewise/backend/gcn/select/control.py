@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from lanewise.backend.gcn.linearize import Entry, Step, taken_predecessors, taken_successors
 from lanewise.backend.gcn.mir import MBlock, Virtual
-from lanewise.backend.gcn.select import conditions
+from lanewise.backend.gcn.select import calls, conditions
 from lanewise.backend.gcn.select.emitter import Source
 from lanewise.backend.gcn.select.phis import Phis
 from lanewise.backend.gcn.select.selector import Mask, Selector
 from lanewise.ir import ops
 from lanewise.ir.nodes import Block, Inst
-from lanewise.isa.instruction import Label
+from lanewise.isa.instruction import VCC, Label
 
 
 class Control:
@@ -45,6 +45,8 @@ class Control:
             self._seal(0)
         s.start_block(self.bodies[block])
         s.lanes = step.lanes
+        if block is s.ir_function.entry and not s.function.is_kernel:
+            calls.enter(s)
         self.phis.receive(block)
         self._seal(0)
 
@@ -104,7 +106,7 @@ class Control:
 
     def _has_own_lanes(self, block: Block) -> bool:
         """It makes no difference which lanes are on when the wave ends."""
-        return not (block.first and block.first.op is ops.RETURN)
+        return not (self.s.function.is_kernel and block.first and block.first.op is ops.RETURN)
 
     def _gathers(self, block: Block) -> bool:
         return self.steps[block].entry is Entry.GATHER and self._has_own_lanes(block)
@@ -182,7 +184,7 @@ class Control:
         s, body = self.s, self.bodies[block]
         targets = [self._entrances[target] for target in step.goes_to.values()]
         if not targets:
-            s.emit("s_endpgm").effect = True
+            calls.leave(s, block.terminator)
         elif self.plan.repeats_while_lanes_remain(block):
             header = next(
                 succ for succ in block.succs if self.plan.layout.is_back_edge(block, succ)
@@ -201,7 +203,7 @@ class Control:
         with s.glued():
             if not s.is_scalar(condition) and conditions.is_exact(s, mask):
                 name = "s_cbranch_vccz" if mask.inverted else "s_cbranch_vccnz"
-                self._jump_if(name, if_true, s.in_vcc(mask.bits))
+                self._jump_if(name, if_true, s.in_register(VCC, mask.bits))
             else:
                 inverted = conditions.set_scc(s, condition)
                 self._jump_if("s_cbranch_scc0" if inverted else "s_cbranch_scc1", if_true)

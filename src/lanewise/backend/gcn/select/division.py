@@ -10,7 +10,7 @@ from lanewise.backend.gcn.select.emitter import Pieces, Source
 from lanewise.backend.gcn.select.selector import Selector
 from lanewise.ir.nodes import Inst, float_const
 from lanewise.ir.types import B32
-from lanewise.isa.instruction import Imm
+from lanewise.isa.instruction import VCC, Imm
 
 _KEEP_ALL_DENORMALS, _FLUSH_SINGLE_DENORMALS = 0b1111, 0b1100
 
@@ -47,5 +47,5 @@ def divide(s: Selector, inst: Inst) -> Pieces:
     result = s.temps(True, len(divisor))
     operands = [s.vector(operand) for operand in (remainder, inverse, quotient)]
     with s.glued():
-        s.emit(f"v_div_fmas_{suffix}", [result], [*operands, s.in_vcc(was_scaled)])
+        s.emit(f"v_div_fmas_{suffix}", [result], [*operands, s.in_register(VCC, was_scaled)])
     return s.valu(f"v_div_fixup_{suffix}", result, bottom, top)

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.select import conditions, floats, images, integers, lanes, memory, widths
+from lanewise.backend.gcn.select import (
+    arrays,
+    calls,
+    conditions,
+    floats,
+    images,
+    integers,
+    lanes,
+    memory,
+    widths,
+)
 from lanewise.backend.gcn.select.control import Control
 from lanewise.backend.gcn.select.selector import Selector
 from lanewise.errors import InternalError
@@ -10,7 +20,7 @@ from lanewise.ir import ops
 
 _HANDLERS = {
     op: handler
-    for family in (conditions, floats, images, integers, lanes, memory, widths)
+    for family in (arrays, calls, conditions, floats, images, integers, lanes, memory, widths)
     for op, handler in family.HANDLERS.items()
 }
 

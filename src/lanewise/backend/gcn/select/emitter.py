@@ -17,7 +17,7 @@ from lanewise.backend.gcn.mir import (
     fresh,
 )
 from lanewise.ir.nodes import Inst, Value
-from lanewise.isa.instruction import NULL, VCC, Imm, Reg
+from lanewise.isa.instruction import NULL, VCC, VGPR0, Imm, Reg
 from lanewise.isa.opcodes import Format, Kind, Opcode, OperandType, opcode_table
 from lanewise.isa.operands import is_inline, literal_dword
 from lanewise.isa.targets import Feature
@@ -154,10 +154,18 @@ class Emitter:
             self.assign(temp, piece)
         return temps
 
-    def in_vcc(self, mask: Source) -> Virtual:
-        temps = self.copy_of(mask, vector=False)
+    def fixed_temps(self, register: int, size: int = 1) -> Virtual:
+        temps = self.temps(register >= VGPR0, size)
         for index, temp in enumerate(temps):
-            temp.fixed = VCC + index
+            temp.fixed = register + index
+        return temps
+
+    def in_register(self, register: int, source: Source) -> Virtual:
+        """A copy of `source` that must lie in this very register, and those after it."""
+        pieces = self.pieces(source)
+        temps = self.fixed_temps(register, len(pieces))
+        for temp, piece in zip(temps, pieces, strict=True):
+            self.assign(temp, piece)
         return temps
 
     def vector(self, source: Source) -> Virtual:

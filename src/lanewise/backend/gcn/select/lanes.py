@@ -28,9 +28,9 @@ def _system(s: Selector, inst: Inst) -> Pieces:
         return s.inputs.scalars[_GROUP_IDS[axis]]
     if kind is System.LANE_ID:
         return _bits_below(s, (ONES, ONES))
-    hidden = s.inputs.hidden_argument(inst.attr)
+    hidden = s.arguments.hidden_argument(inst.attr)
     byte = hidden.offset % 4
-    dword = s.inputs.argument(hidden.offset - byte, 1)
+    dword = s.arguments.at(hidden.offset - byte, 1)
     return bit_field(s, True, dword, 8 * byte, 16, signed=False) if hidden.size == 2 else dword
 
 

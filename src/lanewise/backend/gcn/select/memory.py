@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn import mir
-from lanewise.backend.gcn.inputs import SCALAR_LOADS
+from lanewise.backend.gcn.arguments import SCALAR_LOADS
+from lanewise.backend.gcn.convention import STACK_POINTER
 from lanewise.backend.gcn.mir import MInst, Operand, Virtual
 from lanewise.backend.gcn.select.addresses import Place, scalar_place, vector_place
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
@@ -121,7 +122,7 @@ def _load(s: Selector, inst: Inst) -> Pieces:
 
 
 def argument_bytes(s: Selector, offset: int, size: int) -> Pieces:
-    dwords = s.inputs.argument(offset - offset % 4, -(-size // 4))
+    dwords = s.arguments.at(offset - offset % 4, -(-size // 4))
     return s.salu("s_lshr_b32", dwords, 8 * (offset % 4)) if offset % 4 else dwords
 
 
@@ -200,19 +201,22 @@ def _barrier(s: Selector, inst: Inst) -> None:
 
 def _address(s: Selector, inst: Inst) -> Pieces:
     variable: Variable = inst.attr
+    if variable in s.frame.on_stack:
+        return s.salu("s_add_u32", STACK_POINTER, s.frame.offsets[variable])
     if variable.space is not Space.CONSTANT:
         return (Imm(s.frame.offsets[variable]),)
     return s.remember(variable, lambda: symbol_address(s, s.frame.data[variable].symbol))
 
 
-def symbol_address(s: Selector, symbol: str) -> Pieces:
-    """The address of a label that comes later in the program."""
-    low = s.temps(False)
+def symbol_address(s: Selector, symbol: str, may_precede: bool = False) -> Pieces:
+    address = s.temps(False, 2)
     with s.glued():
         here = s.salu("s_getpc_b64")
-        origin = f"{s.block.label}_pc{len(s.block.instructions)}"
-        s.emit("s_add_u32", [low], [Virtual(here[:1]), Distance(symbol, origin)])
-        return low + s.salu("s_addc_u32", here[1], 0)
+        distance = Distance(symbol, f"{s.block.label}_pc{len(s.block.instructions)}")
+        upper = distance._replace(high=True) if may_precede else ZERO
+        s.emit("s_add_u32", [Virtual(address[:1])], [Virtual(here[:1]), distance])
+        s.emit("s_addc_u32", [Virtual(address[1:])], [Virtual(here[1:]), upper])
+    return address
 
 
 def _resource(s: Selector, inst: Inst) -> Pieces:
@@ -221,8 +225,8 @@ def _resource(s: Selector, inst: Inst) -> Pieces:
     within = IMAGE_DESCRIPTOR_BYTES * second
     dwords, offset = (4, (ZERO,)) if inst.type is BUFFER else (dwords_of(inst.type), ())
     if binding.count is None:
-        return s.inputs.argument(binding.offset + within, dwords) + offset
-    table, index = s.inputs.argument(binding.offset, 2), s.pieces(inst.args[0])
+        return s.arguments.at(binding.offset + within, dwords) + offset
+    table, index = s.arguments.at(binding.offset, 2), s.pieces(inst.args[0])
     stride = DESCRIPTOR_BYTES[binding.kind]
     descriptor = s.temps(not s.is_scalar(inst), dwords)
     if not s.is_scalar(inst):

@@ -6,12 +6,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lanewise.analysis.known_bits import KnownBits
+from lanewise.backend.gcn.arguments import Arguments
+from lanewise.backend.gcn.convention import Linkage
 from lanewise.backend.gcn.frame import Frame
-from lanewise.backend.gcn.inputs import KernelInputs
+from lanewise.backend.gcn.inputs import Inputs
 from lanewise.backend.gcn.linearize import Linearization
-from lanewise.backend.gcn.mir import MFunction
+from lanewise.backend.gcn.mir import MFunction, Virtual
 from lanewise.backend.gcn.select.banks import vector_values
 from lanewise.backend.gcn.select.emitter import Emitter, Pieces, constant_pieces
+from lanewise.ir.attributes import Variable
 from lanewise.ir.nodes import Block, Const, Function, Inst, Module, Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B1, BUFFER, IMAGE, SAMPLER, Type
@@ -46,13 +49,21 @@ class Selector(Emitter):
         function: Function,
         plan: Linearization,
         frame: Frame,
-        inputs: KernelInputs,
+        linkage: Linkage,
+        inputs: Inputs,
+        arguments: Arguments,
     ) -> None:
         super().__init__(machine)
         self.module = module
         self.plan = plan
         self.frame = frame
+        self.ir_function = function
+        self.linkage = linkage
         self.inputs = inputs
+        self.arguments = arguments
+        self.arrays: dict[Variable, Virtual] = {}
+        self.parameters: Pieces = ()
+        self.return_address: Pieces = ()
         self.known = KnownBits(function, module.interface, machine.wave_size)
         self.in_vgprs = vector_values(function, plan.uniformity)
         self.values: dict[Value, Pieces] = {}
@@ -61,7 +72,7 @@ class Selector(Emitter):
         self.exec = Reg(EXEC, machine.mask_dwords)
         self.lanes = function.entry  # The first block with the lanes that are on now.
         self.whole_wave_saved: Pieces = ()
-        self._all_lanes = function.entry if frame.waves_are_full else None
+        self._all_lanes = function.entry if frame.waves_are_full and machine.is_kernel else None
 
     def value_pieces(self, value: Value) -> Pieces:
         if isinstance(value, Inst):

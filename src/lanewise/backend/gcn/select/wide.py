@@ -74,13 +74,14 @@ def _product(s: Selector, value: Value) -> Product | None:
         return None
     if value.op is ops.SEXT and value.args[0].type.bits == 32:
         return Product(s.pieces(value)[0], Imm(1), True)
+    scale: list[Piece] = []
     if value.op is ops.IMUL:
-        factors, scale = value.args, []
+        factors = value.args
     elif value.op is ops.SHL and isinstance(by := value.args[1], Const) and by.bits < 31:
         factors, scale = value.args[:1], [Imm(1 << by.bits)]
     else:
         return None
-    a, b = (*(s.pieces(factor)[0] for factor in factors), *scale)
+    a, b = [s.pieces(factor)[0] for factor in factors] + scale
     if all(f.op is ops.ZEXT or s.known.unsigned_bits(f) <= 32 for f in factors):
         return Product(a, b, False)
     if all(f.op is ops.SEXT or s.known.signed_bits(f) <= 32 for f in factors):

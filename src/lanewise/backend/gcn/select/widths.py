@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from lanewise.backend.gcn.select.calls import received
 from lanewise.backend.gcn.select.conditions import choose
 from lanewise.backend.gcn.select.emitter import ZERO, Piece, Pieces, constant_pieces
 from lanewise.backend.gcn.select.integers import bit_field, dword_op
 from lanewise.backend.gcn.select.modifiers import narrow_field, vector_op
 from lanewise.backend.gcn.select.packed import packed_arithmetic
-from lanewise.backend.gcn.select.selector import Handlers, Selector, dwords_of
+from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dwords_of
 from lanewise.ir import ops
 from lanewise.ir.nodes import Inst, Value
 from lanewise.ir.types import B1, B16, B32, B64
@@ -75,10 +76,10 @@ def _permute_bytes(s: Selector, places: list[tuple[Piece, int]]) -> Pieces:
     return s.valu("v_perm_b32", dwords[-1], dwords[0], int.from_bytes(picks, "little"))
 
 
-def _extract(s: Selector, inst: Inst) -> Pieces:
+def _extract(s: Selector, inst: Inst) -> Pieces | Mask:
     [whole] = inst.args
     start = sum(map(dwords_of, whole.type.members[: inst.attr]))
-    return s.pieces(whole)[start : start + dwords_of(inst.type)]
+    return received(s, inst.type, s.pieces(whole)[start : start + dwords_of(inst.type)])
 
 
 HANDLERS: Handlers = {
