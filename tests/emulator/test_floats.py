@@ -73,6 +73,11 @@ def test_fma_rounds_once(dtype, rounding):
         else:
             expected.append(-(-x * y - z) if rounding is Rounding.DOWN else x * y + z)
     assert_same(actual, expected)
+    if rounding is Rounding.NEAREST:  # Alone, a lane can take a short cut that a crowd cannot.
+        with np.errstate(all="ignore"):
+            assert_same(
+                np.array([fma(*row).item() for row in zip(a, b, c, strict=True)], dtype), expected
+            )
 
 
 def test_fma_is_not_rounded_through_double():

@@ -36,7 +36,7 @@ _SCALAR_UNITS = (Unit.SALU, Unit.SMEM, Unit.BRANCH, Unit.CONTROL)
 @dataclass(frozen=True, slots=True)
 class Options:
     checks: bool = True  # Stray pointers and the step budget stop a run even without them.
-    step_budget: int = 10_000_000  # Instructions for any one wave.
+    step_budget: int = 5_000_000  # Instructions for any one wave.
     observers: Sequence[Observer] = ()
 
 

@@ -24,7 +24,9 @@ class Rounding(IntEnum):
     ZERO = 3
 
 
-_VELTKAMP = 2.0**27 + 1
+_BELOW_A_TIE = np.array((1 << 28) - 1, I64)
+_VELTKAMP = np.array(2.0**27 + 1)
+_SAFE_PRODUCT = 2.0**-900
 _OUT_OF_REACH = 200  # An addend this many binades from the product is sticky, or is the result.
 
 
@@ -34,16 +36,23 @@ def fma(
     """`(a * b + c) * 2**scale`, rounded once, in the type of `a`."""
     if rounding is Rounding.DOWN:  # This gives an exact zero its sign too.
         return -fma(-a, b, -c, Rounding.UP, scale)
+    simple = rounding is Rounding.NEAREST and scale is None
     if a.dtype == F64:
+        if simple and (result := _fma_of_moderate_doubles(a, b, c)) is not None:
+            return result
+        a, b, c = np.atleast_2d(a, b, c)
         return _fma_double(a, b, c, rounding, 0 if scale is None else scale)
-    product = np.multiply(a, b, dtype=F64)
-    if rounding is Rounding.NEAREST and scale is None:
-        total = product + c
+    product, addend = a.astype(F64) * b.astype(F64), c.astype(F64)
+    if simple:
+        total = product + addend
         result = total.astype(a.dtype)
         # Rounding twice can differ only where the first lands exactly between two results.
-        if not np.count_nonzero((total.view(I64) & 0xFFFFFFF == 0) & (result != total)):
+        tail = total.view(I64) & _BELOW_A_TIE
+        if np.count_nonzero(tail) == tail.size:
             return result
-    total = _add_to_odd(product, c.astype(F64))
+        if not np.count_nonzero(np.logical_not(tail) & (result != total)):
+            return result
+    total = _add_to_odd(product, addend)
     return narrow(total if scale is None else np.ldexp(total, scale), a.dtype, rounding)
 
 
@@ -82,6 +91,16 @@ def _add_to_odd(a: Vector, b: Vector) -> Vector:
     inexact = abs(error) > 0
     overshot = inexact & (np.signbit(error) != np.signbit(total))
     return ((total.view(I64) - overshot) | inexact).view(F64)
+
+
+def _fma_of_moderate_doubles(a: Vector, b: Vector, c: Vector) -> Vector:
+    """None if any step may have overflowed or underflowed."""
+    high, low = _two_product(a, b)
+    total, error = _two_sum(c, high)
+    rest = _add_to_odd(error, low)
+    result = total - (0 - rest)  # Unlike a sum, this keeps a negative zero.
+    safe = np.isfinite(result) & ((abs(high) > _SAFE_PRODUCT) | (a == 0) | (b == 0))
+    return result if safe.all() else None
 
 
 def _fma_double(a: Vector, b: Vector, c: Vector, rounding: Rounding, scale: Vector) -> Vector:

@@ -54,6 +54,7 @@ log2: Callable[[Vector], Vector] = np.log2
 sin: Callable[[Vector], Vector] = np.sin
 count_ones: Callable[[Vector], Vector] = np.bitwise_count
 
+_SMALLEST_NORMAL = {dtype: np.array(form.smallest_normal, dtype) for dtype, form in FORMATS.items()}
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], U8)
 
 
@@ -67,7 +68,7 @@ def width(x: Vector) -> int:
 
 
 def constant(value: float, dtype: Type) -> Vector:
-    return np.array(value, dtype, ndmin=2)
+    return np.array(value, dtype)
 
 
 def cast(x: Vector, dtype: Type) -> Vector:
@@ -98,7 +99,8 @@ def unless_none(needed: Vector, otherwise: Vector, compute: Callable[[], Vector]
 
 
 def reverse_bits(x: Vector) -> Vector:
-    return _REVERSED_BYTES[np.ascontiguousarray(x.byteswap()).view(U8)].view(x.dtype)
+    swapped = np.ascontiguousarray(x.byteswap())
+    return _REVERSED_BYTES[swapped.view(U8)].view(x.dtype).reshape(x.shape)
 
 
 def bit_length(x: Vector) -> Vector:
@@ -140,8 +142,8 @@ def exponent_field(x: Vector) -> Vector:
 
 def flush(x: Vector) -> Vector:
     """Denormals become zeros of the same sign."""
-    tiny = abs(x) < FORMATS[x.dtype].smallest_normal
-    return unless_none(tiny, x, lambda: x * 0)
+    tiny = abs(x) < _SMALLEST_NORMAL[x.dtype]
+    return x * ~tiny if np.count_nonzero(tiny) else x
 
 
 def quiet(x: Vector) -> Vector:

@@ -122,6 +122,7 @@ class Waves:
 
     __slots__ = (
         "active",
+        "active_bits",
         "active_count",
         "active_lanes",
         "batch",
@@ -141,6 +142,7 @@ class Waves:
         "world",
     )
     active: Array
+    active_bits: Array  # A dword of ones or zeros for each lane. None if all are active.
     active_count: int
     active_lanes: Array | slice  # Into a flattened VGPR.
     full: bool
@@ -172,14 +174,12 @@ class Waves:
         words = self.registers[EXEC]
         if self.shape[1] == 64:
             words = np.concatenate([words, self.registers[EXEC + 1]], 1)
-        self.activate(unpack_mask(words))
         self.suspect = self.tainted | OTHER_LANES if self.batch.checks else 0
-
-    def activate(self, lanes: Array) -> None:
-        self.active = lanes
+        self.active = lanes = unpack_mask(words)
         self.active_count = int(np.count_nonzero(lanes))
         self.full = self.active_count == lanes.size
         self.active_lanes = slice(None) if self.full else lanes.ravel().nonzero()[0]
+        self.active_bits = None if self.full else -lanes.astype(U32)
 
     def spread(self, value: Array) -> Array:
         """`value` with an element for each lane."""

@@ -102,7 +102,7 @@ def _define(w: Waves, registers: int) -> None:
         if number < VGPR0 or w.full:
             _forget(w, number)
             continue
-        doubt = w.doubts[number] = w.doubts.get(number, FRESH_DOUBT) * ~w.active
+        doubt = w.doubts[number] = w.doubts.get(number, FRESH_DOUBT) & ~w.active_bits
         w.suspect ^= 1 << number
         if not np.count_nonzero(doubt):
             _forget(w, number)

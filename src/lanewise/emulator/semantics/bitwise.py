@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from lanewise.emulator.vector import (
     I32,
+    SIGNED,
+    UNSIGNED,
     Vector,
     bit_length,
     bits,
     cast,
+    constant,
     count_ones,
     minimum,
     select,
@@ -15,9 +18,15 @@ from lanewise.emulator.vector import (
     width,
 )
 
+_AMOUNT_MASKS = {
+    dtype: constant(8 * dtype.itemsize - 1, dtype)
+    for dtype in (*UNSIGNED.values(), *SIGNED.values())
+}
+
 
 def _amount(x: Vector, amount: Vector) -> Vector:
-    return cast(amount & (width(x) - 1), type_of(x))
+    dtype = type_of(x)
+    return cast(amount, dtype) & _AMOUNT_MASKS[dtype]
 
 
 def shift_left(x: Vector, amount: Vector) -> Vector:

@@ -8,7 +8,7 @@ EXEC, the old value of the destination, or the lane's number. A `mask` is a bit 
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ TYPES: dict[str, Type] = {
 } | {"mask": vector.BOOL}
 
 
-class Denormals(Enum):
+class Denormals(IntEnum):
     BY_MODE = auto()
     FLUSHED = auto()
     KEPT = auto()
@@ -35,20 +35,13 @@ class Slot(NamedTuple):
 
 
 class Operation(NamedTuple):
-    signature: str
+    results: tuple[Slot, ...]
+    sources: tuple[Slot, ...]
     function: Function
     clamped: Function | None = None  # What an integer operation computes under `clamp`.
     directed: Function | None = None  # Takes a `Rounding` first; for modes other than nearest.
     ieee: Function | None = None  # What it computes in IEEE mode, where that differs.
     denormals: Denormals = Denormals.BY_MODE
-
-    @property
-    def results(self) -> tuple[Slot, ...]:
-        return _slots(self.signature.partition("=")[0])
-
-    @property
-    def sources(self) -> tuple[Slot, ...]:
-        return _slots(self.signature.partition("=")[2])
 
 
 OPERATIONS: dict[str, Operation] = {}
@@ -64,8 +57,9 @@ def define(
     ieee: Function | None = None,
     denormals: Denormals = Denormals.BY_MODE,
 ) -> None:
+    results, sources = map(_slots, signature.split("="))
     for name in names.split():
-        OPERATIONS[name] = Operation(signature, function, clamped, directed, ieee, denormals)
+        OPERATIONS[name] = Operation(results, sources, function, clamped, directed, ieee, denormals)
 
 
 def define_all(signature: str, functions: dict[str, Function]) -> None:

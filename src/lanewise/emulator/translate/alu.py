@@ -30,19 +30,20 @@ _RESULT_BIT = 3  # In `op_sel`.
 
 def bind(step: Step) -> Run:
     operation = OPERATIONS.get(step.name) or step.unsupported()
-    uses = iter(enumerate(step.instruction.uses))
+    denormals, instruction = operation.denormals, step.instruction
+    uses, defs = enumerate(instruction.uses), iter(instruction.defs)
     sources = [
-        _implicit_source(step, operation, slot)
+        _implicit_source(step, denormals, slot)
         if slot.place
-        else _source(step, operation, slot.dtype, *next(uses))
+        else step.shared(_source, denormals, slot.dtype, *next(uses))
         for slot in operation.sources
     ]
-    defs = iter(step.instruction.defs)
     results = [
-        _result(step, operation, slot, _IMPLICIT[slot.place] if slot.place else next(defs))
+        step.shared(_result, denormals, slot, _IMPLICIT[slot.place] if slot.place else next(defs))
         for slot in operation.results
     ]
-    return lanes.masked_by_dpp(step, _applying(_function(step, operation), sources, results))
+    run = _applying(_function(step, operation), sources, results)
+    return lanes.masked_by_dpp(step, run) if "dpp_ctrl" in step.modifiers else run
 
 
 def _applying(function: Function, sources: Sequence[Reader], results: Sequence[Writer]) -> Run:
@@ -86,12 +87,15 @@ def _chain(filters: Sequence[Filter]) -> Filter:
 
 
 def _filtered(read: Reader, filters: Sequence[Filter], operand: Operand = None) -> Reader:
+    if isinstance(operand, Imm):
+        value = read(None)  # type: ignore[arg-type]  # A constant needs no waves.
+        for apply in filters:
+            value = apply(value)
+        value = value.reshape(())  # NumPy is quickest with no dimensions to broadcast.
+        return lambda w: value
     if not filters:
         return read
     apply = _chain(filters)
-    if isinstance(operand, Imm):
-        value = apply(read(None))  # type: ignore[arg-type]  # A constant needs no waves.
-        return lambda w: value
     return lambda w: apply(read(w))
 
 
@@ -100,7 +104,7 @@ def _flag(step: Step, modifier: str, index: int, default: int = 0) -> bool:
 
 
 def _typing(
-    step: Step, operation: Operation, dtype: Type, absolute: bool = False, negate: bool = False
+    step: Step, denormals: Denormals, dtype: Type, absolute: bool = False, negate: bool = False
 ) -> list[Filter]:
     """From register bits to the value that the operation sees."""
     filters: list[Filter] = []
@@ -113,27 +117,25 @@ def _typing(
         filters.append(lambda x: x ^ sign)
     if dtype.kind != "u":
         filters.append(lambda x: x.view(dtype))
-    if dtype.kind == "f" and _flushes(operation, step.mode.flushes_inputs(dtype)):
+    if dtype.kind == "f" and _flushes(denormals, step.mode.flushes_inputs(dtype)):
         filters.append(vector.flush)
     return filters
 
 
-def _flushes(operation: Operation, by_mode: bool) -> bool:
-    if operation.denormals is Denormals.BY_MODE:
-        return by_mode
-    return operation.denormals is Denormals.FLUSHED
+def _flushes(denormals: Denormals, by_mode: bool) -> bool:
+    return by_mode if denormals is Denormals.BY_MODE else denormals is Denormals.FLUSHED
 
 
 def _high_half(x: Array) -> Array:
     return x >> 16
 
 
-def _source(step: Step, operation: Operation, dtype: Type, index: int, operand: Operand) -> Reader:
+def _source(step: Step, denormals: Denormals, dtype: Type, index: int, operand: Operand) -> Reader:
     if dtype == BOOL:
         return step.read_mask(operand)
     read = step.read(operand, dtype.itemsize)
     if not step.modifiers:
-        return _filtered(read, _typing(step, operation, dtype), operand)
+        return _filtered(read, _typing(step, denormals, dtype), operand)
     if index == 0:
         read = lanes.moved_by_dpp(step, read)
     filters: list[Filter] = []
@@ -143,11 +145,11 @@ def _source(step: Step, operation: Operation, dtype: Type, index: int, operand: 
         filters.append(lambda x: vector.field(x.view(kind), start, size).view(U32))
     if dtype.itemsize == 2 and _flag(step, "op_sel", index):
         filters.append(_high_half)
-    filters += _typing(step, operation, dtype, _flag(step, "abs", index), _flag(step, "neg", index))
+    filters += _typing(step, denormals, dtype, _flag(step, "abs", index), _flag(step, "neg", index))
     return _filtered(read, filters, operand)
 
 
-def _implicit_source(step: Step, operation: Operation, slot: Slot) -> Reader:
+def _implicit_source(step: Step, denormals: Denormals, slot: Slot) -> Reader:
     if slot.place == "lane":
         numbers = np.arange(step.lanes, dtype=U32)[None]
         return lambda w: numbers
@@ -156,10 +158,10 @@ def _implicit_source(step: Step, operation: Operation, slot: Slot) -> Reader:
     if slot.place == "scc":
         return _filtered(step.read(Reg(SCC)), [lambda x: x.astype(BOOL)])
     operand = _IMPLICIT.get(slot.place) or step.instruction.defs[0]
-    return _filtered(step.read(operand, slot.dtype.itemsize), _typing(step, operation, slot.dtype))
+    return _filtered(step.read(operand, slot.dtype.itemsize), _typing(step, denormals, slot.dtype))
 
 
-def _finishing(step: Step, operation: Operation, dtype: Type) -> list[Filter]:
+def _finishing(step: Step, denormals: Denormals, dtype: Type) -> list[Filter]:
     """From an operation's result to its bits, in a dword or two."""
     wide = U64 if dtype.itemsize == 8 else U32
     if dtype.kind != "f":
@@ -167,7 +169,7 @@ def _finishing(step: Step, operation: Operation, dtype: Type) -> list[Filter]:
             return [lambda x: x.astype(U16, copy=False).astype(U32)]
         return [lambda x: x.astype(wide, copy=False)]
     filters: list[Filter] = []
-    flushes = _flushes(operation, step.mode.flushes_results(dtype))
+    flushes = _flushes(denormals, step.mode.flushes_results(dtype))
     # The hardware ignores `omod` in IEEE mode, and where results may be denormal.
     if step.modifiers.get("omod") and step.mode.flushes_results(dtype) and not step.mode.ieee:
         scale = _OUTPUT_SCALES[step.modifiers["omod"]]
@@ -189,29 +191,29 @@ def _clamp_nan_to_zero(x: Array) -> Array:
     return np.where(x > 0, np.minimum(x, 1), 0)
 
 
-def _result(step: Step, operation: Operation, slot: Slot, operand: Operand) -> Writer:
+def _result(step: Step, denormals: Denormals, slot: Slot, operand: Operand) -> Writer:
     if slot.dtype == BOOL and slot.place != "scc":
         return step.write_mask(operand)
     write = step.write(operand, slot.dtype.itemsize)
     modifiers = step.modifiers
-    if "dst_sel" in modifiers or "src0_sel" in modifiers or "src1_sel" in modifiers:
+    if modifiers.keys() & {"dst_sel", "src0_sel", "src1_sel"}:
         select, unused = modifiers.get("dst_sel", _DWORD), modifiers.get("dst_unused", 0)
-        write = _inserting(step, write, select, unused)
+        write = _inserting(step, operand, write, select, unused)
     elif slot.dtype.itemsize == 2:
         half = _HIGH_WORD if _flag(step, "op_sel", _RESULT_BIT) else _LOW_WORD
-        write = _inserting(step, write, half, _PRESERVE)
-    finish = _chain(_finishing(step, operation, slot.dtype))
+        write = _inserting(step, operand, write, half, _PRESERVE)
+    finish = _chain(_finishing(step, denormals, slot.dtype))
     return lambda w, value: write(w, finish(value))
 
 
-def _inserting(step: Step, write: Writer, select: int, unused: int) -> Writer:
+def _inserting(step: Step, operand: Operand, write: Writer, select: int, unused: int) -> Writer:
     """Writes the low bits of a value to a byte or a word of the destination."""
     if select == _DWORD:
         return write
     start, size = _SELECTS[select]
     mask = (1 << size) - 1 << start
     if unused == _PRESERVE:
-        old = step.kept(step.register(step.instruction.defs[0]).first)
+        old = step.kept(step.register(operand).first)
         others = np.array(mask ^ 0xFFFFFFFF, U32)
         return lambda w, x: write(w, old(w) & others | x << start & mask)
     if unused == _SIGN_EXTEND:
@@ -219,25 +221,26 @@ def _inserting(step: Step, write: Writer, select: int, unused: int) -> Writer:
     return lambda w, x: write(w, x << start & mask)
 
 
-def _half_source(step: Step, operation: Operation, dtype: Type, index: int, high: bool) -> Reader:
+def _half_source(step: Step, denormals: Denormals, dtype: Type, index: int, high: bool) -> Reader:
     """What the low or the high half of a packed instruction takes from a source."""
     operand = step.instruction.uses[index]
     takes_high = _flag(step, "op_sel_hi", index, 7) if high else _flag(step, "op_sel", index)
     negate = _flag(step, "neg_hi" if high else "neg", index)
-    filters = [_high_half] * takes_high + _typing(step, operation, dtype, negate=negate)
+    filters = [_high_half] * takes_high + _typing(step, denormals, dtype, negate=negate)
     return _filtered(step.read(operand), filters, operand)
 
 
 def _bind_packed(half_name: str, step: Step) -> Run:
     operation, destination = OPERATIONS[half_name], step.instruction.defs[0]
     function, dtype = _function(step, operation), operation.results[0].dtype
-    finish = _chain(_finishing(step, operation, dtype))
+    denormals = operation.denormals
+    finish = _chain(_finishing(step, denormals, dtype))
 
     def half(high: bool) -> Reader:
         sources = [
-            _filtered(step.read(destination), [_high_half] * high + _typing(step, operation, dtype))
+            _filtered(step.read(destination), [_high_half] * high + _typing(step, denormals, dtype))
             if slot.place
-            else _half_source(step, operation, slot.dtype, index, high)
+            else _half_source(step, denormals, slot.dtype, index, high)
             for index, slot in enumerate(operation.sources)
         ]
         return lambda w: finish(function(*[read(w) for read in sources]))
@@ -248,38 +251,40 @@ def _bind_packed(half_name: str, step: Step) -> Run:
 
 def _bind_dot_of_halves(step: Step) -> Run:
     operation = OPERATIONS[step.name]
+    denormals = operation.denormals
 
     def pair(index: int) -> Reader:
-        low, high = (_half_source(step, operation, U16, index, high) for high in (False, True))
+        low, high = (_half_source(step, denormals, U16, index, high) for high in (False, True))
         dtype = operation.sources[index].dtype
         return lambda w: vector.join(high(w), low(w)).view(dtype)
 
-    addend = _source(step, operation, operation.sources[2].dtype, 2, step.instruction.uses[2])
-    result = _result(step, operation, operation.results[0], step.instruction.defs[0])
+    addend = _source(step, denormals, operation.sources[2].dtype, 2, step.instruction.uses[2])
+    result = _result(step, denormals, operation.results[0], step.instruction.defs[0])
     return _applying(_function(step, operation), [pair(0), pair(1), addend], [result])
 
 
-def _mixed_source(step: Step, operation: Operation, index: int, operand: Operand) -> Reader:
+def _mixed_source(step: Step, denormals: Denormals, index: int, operand: Operand) -> Reader:
     """A float, or either half of a register widened to one."""
     signs = _flag(step, "abs", index), _flag(step, "neg", index)
     if _flag(step, "op_sel_hi", index):
         filters: list[Filter] = [_high_half] * _flag(step, "op_sel", index)
-        filters += [*_typing(step, operation, F16, *signs), lambda x: x.astype(F32)]
+        filters += [*_typing(step, denormals, F16, *signs), lambda x: x.astype(F32)]
     else:
-        filters = _typing(step, operation, F32, *signs)
+        filters = _typing(step, denormals, F32, *signs)
     return _filtered(step.read(operand), filters, operand)
 
 
 def _bind_mixed(single_name: str, half: int | None, step: Step) -> Run:
     operation = OPERATIONS[single_name]
-    sources = [_mixed_source(step, operation, *use) for use in enumerate(step.instruction.uses)]
+    denormals = operation.denormals
+    sources = [_mixed_source(step, denormals, *use) for use in enumerate(step.instruction.uses)]
     write = step.write(step.instruction.defs[0])
     if half is None:
-        filters = _finishing(step, operation, F32)
+        filters = _finishing(step, denormals, F32)
     else:
         conversion = OPERATIONS["v_cvt_f16_f32"]
-        filters = [_function(step, conversion), *_finishing(step, conversion, F16)]
-        write = _inserting(step, write, half, _PRESERVE)
+        filters = [_function(step, conversion), *_finishing(step, Denormals.BY_MODE, F16)]
+        write = _inserting(step, step.instruction.defs[0], write, half, _PRESERVE)
     finish = _chain(filters)
     return _applying(_function(step, operation), sources, [lambda w, x: write(w, finish(x))])
 

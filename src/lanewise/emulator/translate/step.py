@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Hashable
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -49,6 +49,9 @@ _CONSTANT_REGISTERS = {
 }
 _ZERO_TESTS = {VCCZ: VCC, EXECZ: EXEC}
 _THIRTY_TWO = np.array(32, U64)
+_SHARED: dict[Hashable, tuple[Any, int, int, int, int]] = {}
+_MOST_SHARED = 20_000
+_Closure = TypeVar("_Closure")
 
 
 def nothing(waves: Waves) -> None:
@@ -116,6 +119,26 @@ class Step:
         # An SGPR whose value changes what the instruction is. Each value gets a step of its own.
         self.selector: int | None = None
         self.selected = selected
+
+    def shared(self, make: Callable[..., _Closure], *arguments: Hashable) -> _Closure:
+        """`make(self, *arguments)`, reused by steps with the same modifiers, mode and wave size.
+
+        Making closures is most of what it costs to run code once.
+        """
+        key = (make, self.lanes, self.mode, *arguments, *self.modifiers.items())
+        entry = _SHARED.get(key)
+        if entry is None:
+            if len(_SHARED) >= _MOST_SHARED:
+                _SHARED.clear()
+            blank = Step(self.instruction, self.opcode, 0, 0, self.target, self.lanes, self.mode)
+            made = make(blank, *arguments)
+            entry = _SHARED[key] = (made, blank.reads, blank.keeps, blank.writes, blank.touched)
+        closure: _Closure = entry[0]
+        self.reads |= entry[1]
+        self.keeps |= entry[2]
+        self.writes |= entry[3]
+        self.touched |= entry[4]
+        return closure
 
     def unsupported(self, what: str = "this instruction") -> NoReturn:
         raise Fault(f"the emulator does not implement {what}")
@@ -212,7 +235,8 @@ def _constant(bits: int, size: int) -> Reader:
 def _vector_writer(number: int) -> Writer:
     def write(w: Waves, value: Array) -> None:
         if not w.full:
-            value = np.where(w.active, value, w.registers[number])
+            old = w.registers[number]
+            value = (value ^ old) & w.active_bits ^ old  # Several times as fast as `where`.
         elif value.shape != w.shape:
             value = w.spread(value)
         w.registers[number] = value
@@ -222,6 +246,7 @@ def _vector_writer(number: int) -> Writer:
 
 def _scalar_writer(number: int) -> Writer:
     def write(w: Waves, value: Array) -> None:
-        w.registers[number] = value if len(value) == w.shape[0] else value.repeat(w.shape[0], 0)
+        shape = (w.shape[0], 1)
+        w.registers[number] = value if value.shape == shape else np.full(shape, value)
 
     return write
