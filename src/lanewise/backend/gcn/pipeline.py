@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.backend.gcn.allocate.check import check_allocation
 from lanewise.backend.gcn.allocate.driver import allocate_registers
+from lanewise.backend.gcn.code import CodeBlock
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.dead_code import remove_dead_code
 from lanewise.backend.gcn.describe import link_program
@@ -35,6 +36,7 @@ from lanewise.backend.gcn.state import Compilation, Unit
 from lanewise.backend.gcn.waits import insert_waits
 from lanewise.codeobject.program import Program
 from lanewise.isa.instruction import VCC
+from lanewise.isa.targets import Target
 from lanewise.passes.context import PassContext
 from lanewise.passes.driver import REQUIRED, Driver, Observer, OnModule, Pass, blamed_on
 
@@ -71,6 +73,10 @@ def _emit(u: Unit) -> None:
     u.code = emit_blocks(u.machine)
 
 
+def _on_code(run: Callable[[list[CodeBlock], Target, int], None]) -> Callable[[Unit], None]:
+    return lambda u: run(u.code, u.machine.target, u.machine.wave_size)
+
+
 # fmt: off
 PREPARATION = (
     Pass("indexed-arrays", index_arrays_in_registers, 1,
@@ -105,9 +111,9 @@ MACHINE_PASSES = (
                 "Drops compares whose result is still in SCC, and pairs scalar moves."),
     MachinePass("shrink", lambda u: shrink_encodings(u.code, u.machine.target), 1,
                 "Picks the forms with the shortest encodings."),
-    MachinePass("waits", lambda u: insert_waits(u.code, u.machine.target, u.machine.wave_size), REQUIRED,
+    MachinePass("waits", _on_code(insert_waits), REQUIRED,
                 "Waits for each load as late as possible, and for no more than is needed."),
-    MachinePass("hazards", lambda u: resolve_hazards(u.code, u.machine.target, u.machine.wave_size), REQUIRED,
+    MachinePass("hazards", _on_code(resolve_hazards), REQUIRED,
                 "Separates the instructions that this chip cannot run close together."),
 )
 # fmt: on

@@ -18,7 +18,6 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Const, Function, Inst, Value, const
 from lanewise.ir.types import B32, VOID
 from lanewise.passes.context import PassContext
-from lanewise.passes.dead_code import remove_dead_code
 from lanewise.passes.private_arrays import find_arrays
 from lanewise.passes.sroa import accessed_types
 
@@ -45,7 +44,9 @@ def index_arrays_in_registers(function: Function, context: PassContext) -> bool:
             _begin(builder, variable, accesses, uniformity)
             for access in accesses:
                 _rewrite(builder.at(access), access, variable)
-    return remove_dead_code(function, context)
+            for pointer in reversed(arrays[variable].pointers):
+                pointer.erase()
+    return any(inst.op is machine.ARRAY_BEGIN for inst in function.instructions())
 
 
 def _is_by_dwords(access: Inst, variable: Variable) -> bool:

@@ -1,8 +1,8 @@
 """Wraps each access through a descriptor that varies between lanes in a waterfall loop.
 
-Descriptors live in SGPRs, as does the index of an array in registers. So one instruction serves only lanes that share theirs. Each turn of
-the loop serves those that agree with the first lane still waiting. This runs after all
-optimisation, so nothing can move a use of that lane's descriptor out of the loop.
+Descriptors live in SGPRs, as does the index of an array in registers, so one instruction serves
+only lanes that share theirs. Each turn of the loop serves those that agree with the first lane
+still waiting. This runs after all optimisation, so nothing can move a use out of the loop.
 """
 
 from __future__ import annotations
