@@ -4,7 +4,7 @@ import pytest
 
 from lanewise.errors import InputError, InternalError
 from lanewise.ir import ops
-from lanewise.passes import inline, pipeline
+from lanewise.passes import pipeline
 from lanewise.passes.pipeline import PASSES, optimize, split_preamble
 from lanewise.passes.preamble import PREAMBLE_BINDING
 from tests.support.ir import assert_same_behaviour, check_pass, parse, run, seeded_arguments
@@ -157,8 +157,7 @@ def large_function_called(times, second="%lane"):
     [(9, "%lane", 9), (2, "%lane", 0), (9, "%pair", 0)],
     ids=["often", "seldom", "with pointers that alias"],
 )
-def test_a_large_function_is_kept_if_its_object_can_go_by_value(monkeypatch, times, second, calls):
-    monkeypatch.setattr(inline, "KEEP_LARGE_CALLS", True)
+def test_a_large_function_is_kept_if_its_object_can_go_by_value(times, second, calls):
     text = large_function_called(times, second)
     module = check_pass(text, lambda m: optimize(m, compile_options(opt=1)), seeds=1)
     assert count(module.entry, ops.CALL) == calls

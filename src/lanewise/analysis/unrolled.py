@@ -22,6 +22,7 @@ class Unrolled(NamedTuple):
     cost: int
     loaded_bytes: int
     open_exits: int  # The exit tests that stay in the copies.
+    open_loops: int  # The inner loops that stay; the others count as unrolled too.
 
 
 def settled_test(count: TripCount | None, iteration: int) -> dict[Value, Value]:
@@ -45,21 +46,25 @@ class Simulation:
         self._costs = {i: cost(i) for insts in self._body.values() for i in insts}
         for inst in (*self._invariant, *self._find_offsets()):
             self._costs[inst] = 0
-        self._cost = sum(map(cost, self._invariant))
-        self._loaded = self._open_exits = self._settled_exits = 0
+        self._inner = {c.header: Simulation(c, None, flush_denormals) for c in loop.children}
+        self._cost = self._loaded = self._open_exits = self._open_loops = self._settled_exits = 0
 
-    def run(self, limit: int) -> Unrolled | None:
+    def run(self, limit: int, around: dict[Value, Value] | None = None) -> Unrolled | None:
         """None if the constants do not end the loop before its cost reaches `limit`."""
+        around = around or {}
         header, latch = self._loop.header, self._loop.latches[0]
         phis = header.phis
-        carried = incoming_values(self._loop.entries[0], header)
+        carried = [around.get(v, v) for v in incoming_values(self._loop.entries[0], header)]
+        self._cost = sum(map(cost, self._invariant))
+        self._loaded = self._open_exits = self._open_loops = self._settled_exits = 0
         for iteration in range(MAX_ITERATIONS):
-            values = settled_test(self._count, iteration)
+            values = around | settled_test(self._count, iteration)
             values.update(
                 (p, v) for p, v in zip(phis, carried, strict=True) if isinstance(v, Const)
             )
-            if not self._iterate(values):
-                return Unrolled(iteration + 1, self._cost, self._loaded, self._open_exits)
+            if not self._iterate(values, limit):
+                left = self._open_exits, self._open_loops
+                return Unrolled(iteration + 1, self._cost, self._loaded, *left)
             previous = carried
             carried = [values.get(value, value) for value in incoming_values(latch, header)]
             is_hopeless = not self._count and (carried == previous or not self._settled_exits)
@@ -67,13 +72,15 @@ class Simulation:
                 break
         return None
 
-    def _iterate(self, values: dict[Value, Value]) -> bool:
+    def _iterate(self, values: dict[Value, Value], limit: int) -> bool:
         """Run one iteration, and tell whether the back edge may be taken."""
         header = self._loop.header
         ways: dict[Block, list[Block]] = {}
         for block, insts in self._body.items():
             if block is not header and block not in ways:
                 continue
+            if block in self._inner:
+                self._add_inner_loop(self._inner[block], values, limit)
             for inst in insts[:-1]:
                 if inst.op is ops.PHI:
                     if block is not header:
@@ -93,6 +100,16 @@ class Simulation:
             for successor in successors:
                 ways.setdefault(successor, []).append(block)
         return header in ways
+
+    def _add_inner_loop(self, inner: Simulation, values: dict[Value, Value], limit: int) -> None:
+        """The walk of the body counts one iteration of it; this adds the others."""
+        result = None if self._open_loops else inner.run(limit - self._cost, values)
+        if result is None:
+            self._open_loops += 1
+            return
+        self._cost += result.cost - result.cost // result.iterations
+        self._loaded += result.loaded_bytes - result.loaded_bytes // result.iterations
+        self._open_loops += result.open_loops
 
     def _merge(self, phi: Inst, ways: list[Block], values: dict[Value, Value]) -> None:
         preds = phi.block.preds

@@ -105,7 +105,7 @@ class _Hoister:
             return all(user.op is ops.PTRADD for user in users)
         if inst.type is B1 and not self.uniformity.is_divergent(inst):
             return not any(arg.type is B1 for arg in inst.args)
-        return not cost(inst) and not inst.op.reads
+        return not cost(inst) and not inst.op.reads and inst.op is not ops.RESOURCE
 
     def _added_pressure(self, inst: Inst, loop: Loop) -> int:
         """Its own registers, less those of the arguments that nothing else keeps alive."""

@@ -23,8 +23,6 @@ from lanewise.passes.context import PassContext
 from lanewise.passes.simplify_cfg import simplify_cfg
 from lanewise.passes.sroa import replace_members, sroa
 
-# Whether the back end can emit a call that it need not.
-KEEP_LARGE_CALLS = False
 # A call is kept only if the callee has this many instructions, and its copies would add this many.
 LARGE_FUNCTION = 300
 LARGE_GROWTH = 3000
@@ -64,8 +62,8 @@ def should_inline(call: Inst, graph: CallGraph, kept: set[Function]) -> bool:
 
 
 def _is_worth_keeping(callee: Function, call_count: int) -> bool:
-    if not KEEP_LARGE_CALLS or callee.inline is not None:
-        return KEEP_LARGE_CALLS and not callee.inline
+    if callee.inline is not None:
+        return not callee.inline
     size = cost_of_blocks(callee.blocks)
     return size >= LARGE_FUNCTION and size * (call_count - 1) >= LARGE_GROWTH
 

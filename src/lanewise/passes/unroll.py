@@ -36,7 +36,7 @@ MAX_LOADED_BYTES = 4 * 96  # Beyond this, a scheduler that hides their latency c
 MAX_ARRAY_BYTES = 4 * 192  # A larger array would only be spilled again.
 PARTIAL_FACTORS = (8, 6, 5, 4, 3, 2)
 
-_ROLLED = LoopHint(1)
+_ROLLED, _UNROLLED = LoopHint(1), LoopHint(0)
 
 
 class _Plan(NamedTuple):
@@ -89,11 +89,15 @@ def _full_copies(loop: Loop, count: TripCount | None, context: PassContext) -> i
     hint = loop.header.loop_hint
     if hint and hint.unroll and not (count and count.most <= hint.unroll):
         return 0
-    limit = REQUESTED_LIMIT if hint else _limit(loop, context)
+    # Around an inner loop that stays, copies save next to nothing, whatever the source asks.
+    is_requested = hint and all(child.header.loop_hint == _UNROLLED for child in loop.children)
+    limit = REQUESTED_LIMIT if is_requested else _limit(loop, context)
     if count and count.least > limit:
         return 0
     result = Simulation(loop, count, context.module.flush_denormals).run(limit)
     if result is None or (result.cost > limit and result.iterations > 2):
+        return 0
+    if result.open_loops and result.iterations > 2 and _limit(loop, context) < ARRAY_LIMIT:
         return 0
     return result.iterations if limit >= ARRAY_LIMIT or _is_light(result) else 0
 
@@ -109,7 +113,8 @@ def _limit(loop: Loop, context: PassContext) -> int:
             return ARRAY_LIMIT
         if access.attr.space in (Space.SHARED, Space.CONSTANT, Space.ARGUMENT):
             limit = INDEX_LIMIT
-    return limit
+    waits = any(inst.op is ops.BARRIER for block in loop.blocks for inst in block)
+    return PLAIN_LIMIT if waits else limit
 
 
 def _indexed_accesses(loop: Loop) -> list[Inst]:
@@ -185,9 +190,11 @@ def _repeat_body(duplicator: Duplicator, plan: _Plan) -> None:
 def _explain(loop: Loop, count: TripCount | None, context: PassContext) -> None:
     hint = loop.header.loop_hint
     arrays = [name for access in _indexed_accesses(loop) for name in _arrays(access, context)]
-    if hint == _ROLLED or not (arrays or hint == LoopHint(0)):
+    if hint == _ROLLED or not (arrays or hint == _UNROLLED):
         return
-    if count and count.most <= 1024:
+    if loop.children and not arrays:
+        reason, advice = "a loop inside it does", "ask for the inner loop to be unrolled too"
+    elif count and count.most <= 1024:
         reason = f"its {count.most} iterations would make too much code"
         advice = "shorten its body" if hint else "ask for it with an unroll attribute or pragma"
     else:
