@@ -40,8 +40,8 @@ def fma(
     if a.dtype == F64:
         if simple and (result := _fma_of_moderate_doubles(a, b, c)) is not None:
             return result
-        a, b, c = np.atleast_2d(a, b, c)
-        return _fma_double(a, b, c, rounding, 0 if scale is None else scale)
+        a, b, c, scale = np.broadcast_arrays(np.atleast_2d(a), b, c, 0 if scale is None else scale)
+        return _fma_double(a, b, c, rounding, scale)
     product, addend = a.astype(F64) * b.astype(F64), c.astype(F64)
     if simple:
         total = product + addend
@@ -122,7 +122,7 @@ def _fma_double(a: Vector, b: Vector, c: Vector, rounding: Rounding, scale: Vect
         if np.count_nonzero(hard):
             hard &= abs(np.ldexp(total, power + 1074)) % 1 == 0.5
     if np.count_nonzero(hard):
-        columns = (np.broadcast_to(x, hard.shape)[hard].tolist() for x in (a, b, c, scale))
+        columns = (x[hard].tolist() for x in (a, b, c, scale))
         result[hard] = [
             _round_exactly((Fraction(x) * Fraction(y) + Fraction(z)) * Fraction(2) ** n, rounding)
             for x, y, z, n in zip(*columns, strict=True)
