@@ -94,13 +94,13 @@ def test_each_lane_picks_its_own_descriptors(random):
 def test_device_addresses_are_followed_and_offset():
     declarations = """
         layout(buffer_reference, buffer_reference_align = 4) buffer Number { int value; };
-        layout(buffer_reference) buffer Node { Number numbers; };
-        layout(push_constant) uniform Arguments { Node node; };"""
+        struct Node { float weight; Number numbers; };
+        uniform Arguments { Node node; };"""
     body = """
         Number last = Number(uint64_t(node.numbers) + 4 * 63);
         atomicAdd((last - int(i)).value, int(i));"""
     numbers = np.ones(LANES, np.int32)
-    lanewise.compile(glsl(declarations, body)).run({"node": {"numbers": numbers}})
+    lanewise.compile(glsl(declarations, body)).run({"node": {"weight": 0, "numbers": numbers}})
     assert_array_equal(numbers, 64 - lanes)
 
 

@@ -53,6 +53,7 @@ def test_the_language_is_recognised_in_text(text, language):
 
 
 def test_magic_numbers_come_before_extensions_and_those_before_text(tmp_path):
+    assert detect_language(Source.of(write(tmp_path / "only_a_stage.comp", HLSL))) == "hlsl"
     assert detect_language(Source.of(write(tmp_path / "A.HLSL", GLSL))) == "hlsl"
     assert detect_language(Source.of(write(tmp_path / "a.hlsl", "\x07\x23\x02\x03"))) == "spirv"
 
@@ -122,6 +123,12 @@ def test_bad_input_gets_one_clear_message(text, options, message):
 def test_other_stages_are_refused_by_name(text, stage):
     with pytest.raises(UnsupportedError, match=f"is a {stage} shader"):
         frontend.translate(text)
+
+
+def test_a_fault_in_another_stage_does_not_cost_the_kernel():
+    text = HLSL + '[shader("pixel")] float4 shade(float s : SV_PointSize) : SV_Target { return s; }'
+    assert frontend.entry_points(text) == [EntryPoint("main"), EntryPoint("shade", "fragment")]
+    assert frontend.translate(text, SourceOptions(stage="cs")).interface.entry == "main"
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -8,6 +8,8 @@ LANES = 64
 EXTENSIONS = (
     "EXT_shader_explicit_arithmetic_types",
     "EXT_shader_atomic_int64",
+    "EXT_shader_subgroup_extended_types_int16",
+    "EXT_shader_subgroup_extended_types_int64",
     "EXT_nonuniform_qualifier",
     "EXT_buffer_reference2",
     "EXT_scalar_block_layout",

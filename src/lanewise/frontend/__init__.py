@@ -1,7 +1,7 @@
 """Turns a source in any supported language into IR.
 
-A `Path` names a file, and a `str` or `bytes` is the source itself. To translate several entry points of one
-source, use `open_source`, so that the outside compiler runs only once.
+A `Path` names a file, and a `str` or `bytes` is the source itself. To translate several entry
+points of one source, use `open_source`, so that the outside compiler runs only once.
 """
 
 from __future__ import annotations

@@ -63,7 +63,9 @@ LANGUAGES = {
     "opencl": Language("llvm.unit:read_opencl", (".cl",), telltale=r"\b(__)?kernel\b[^;]*\bvoid\b"),
 }
 
-COMMENT = r"//[^\n]*|/\*.*?\*/"
+
+def without_comments(text: str) -> str:
+    return re.sub(r"//[^\n]*|/\*.*?(?:\*/|\Z)", "", text, flags=re.DOTALL)
 
 
 def language_of_path(path: PurePath) -> str | None:
@@ -81,12 +83,15 @@ def detect_language(source: Source) -> str:
         if source.data.startswith(language.magic):
             return name
     by_extension = source.path and language_of_path(source.path)
-    if by_extension:
+    # An extension that names a stage usually means GLSL, but people use them for HLSL too.
+    if by_extension and PurePath(source.name).suffix.lower() not in STAGE_EXTENSIONS:
         return by_extension
-    text = re.sub(COMMENT, "", source.text, flags=re.DOTALL)
+    text = without_comments(source.text)
     for name, language in LANGUAGES.items():
         if language.telltale and re.search(language.telltale, text, re.MULTILINE):
             return name
+    if by_extension:
+        return by_extension
     raise InputError(
         f"cannot tell the language; name one of {', '.join(LANGUAGES)}", source.location
     )

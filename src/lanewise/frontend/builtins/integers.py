@@ -45,12 +45,12 @@ def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
 
 def floored_remainder(b: Builder, x: Value, divisor: Value) -> Value:
     """The remainder that has the divisor's sign."""
-    positive = isinstance(divisor, Const) and divisor.signed > 0
-    if positive and isinstance(divisor, Const) and divisor.bits.bit_count() == 1:
-        return b(ops.AND, x, divisor.bits - 1)
+    known = divisor.signed if isinstance(divisor, Const) else 0
+    if known > 0 and known.bit_count() == 1:
+        return b(ops.AND, x, known - 1)
     rest = b(ops.SREM, x, divisor)
     adjusted = b(ops.IADD, rest, divisor)
-    if positive:
+    if known > 0:
         return b(ops.UMIN, rest, adjusted)  # A negative remainder is huge when unsigned.
     opposed = b(ops.AND, b(ops.SLT, b(ops.XOR, rest, divisor), 0), b(ops.INE, rest, 0))
     return choose(b, opposed, adjusted, rest)

@@ -100,8 +100,8 @@ def log(b: Builder, x: Value) -> Value:
 def power(b: Builder, x: Value, y: Value) -> Value:
     if isinstance(y, Const) and y.real in _SHORT_POWERS:
         return _SHORT_POWERS[y.real](b, x)
-    exponent = b(ops.FMUL, b(ops.LOG2, x), y)
-    return b(ops.EXP2, exponent)
+    b.float_flags &= ~flags.NO_INF  # For x = 0 the logarithm is infinite, and the result is 0.
+    return b(ops.EXP2, b(ops.FMUL, b(ops.LOG2, x), y))
 
 
 def _square(b: Builder, x: Value) -> Value:

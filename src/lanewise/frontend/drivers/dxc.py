@@ -6,9 +6,9 @@ import re
 import shutil
 
 from lanewise.errors import InputError, ToolError
+from lanewise.frontend.drivers.hlsl_entries import declared_entries
 from lanewise.frontend.drivers.process import run_tool
 from lanewise.frontend.drivers.staging import Staging, stage
-from lanewise.frontend.languages import COMMENT
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
 from lanewise.frontend.spirv.unit import SpirvUnit
@@ -19,7 +19,6 @@ _FLAGS = (
     "-spirv -T cs_6_6 -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout "
     "-fvk-t-shift 1000 all -fvk-u-shift 2000 all -fvk-s-shift 3000 all -fvk-b-shift 0 all"
 )
-_KERNEL = re.compile(r"\[\s*numthreads\b[^\]]*\](?:\s*\[[^\]]*\])*\s*void\s+(\w+)", re.IGNORECASE)
 _ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)", re.MULTILINE)
 
 
@@ -31,9 +30,10 @@ class DxcUnit:
         self.staging = stage(source, options, ".hlsl")
 
     def entry_points(self) -> list[EntryPoint]:
-        code = re.sub(COMMENT, "", "\n".join(self.staging.texts.values()), flags=re.DOTALL)
-        names = [self.options.entry] if self.options.entry else _KERNEL.findall(code)
-        return [EntryPoint(name) for name in dict.fromkeys(names)]
+        found, wanted = declared_entries(self.staging.code), self.options.entry
+        # A macro may hide the one that the user names.
+        hidden = wanted and all(entry.name != wanted for entry in found)
+        return [EntryPoint(wanted)] if wanted and hidden else found
 
     def translate(self, entry: EntryPoint) -> Module:
         code = self._compile(entry.name)
@@ -47,7 +47,7 @@ class DxcUnit:
         command = [program, *_FLAGS.split(), "-E", entry, "-Fo", "out.spv", staging.main]
         command += [f"-D{name}={value}" for name, value in self.options.macros]
         command += [f"-I{directory}" for directory in staging.search_path]
-        if any(re.search(r"\b(float|u?int)16_t", text) for text in staging.texts.values()):
+        if re.search(r"\b(float|u?int)16_t", staging.code):
             command.append("-enable-16bit-types")
         with staging.folder() as folder:
             done = run_tool(command, self.source.location, directory=folder)

@@ -12,7 +12,7 @@ from pathlib import Path
 from lanewise.errors import InputError, ToolError, UnsupportedError
 from lanewise.frontend.drivers.process import run_tool
 from lanewise.frontend.drivers.staging import Staging, stage
-from lanewise.frontend.languages import COMMENT, stage_of_path
+from lanewise.frontend.languages import stage_of_path, without_comments
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import Source
 from lanewise.frontend.spirv.unit import SpirvUnit
@@ -39,7 +39,7 @@ def compile_glsl(source: Source, options: SourceOptions) -> bytes:
 
 
 def _compile(source: Source, staging: Staging, options: SourceOptions) -> bytes:
-    code = re.sub(COMMENT, "", staging.texts[staging.main], flags=re.DOTALL)
+    code = without_comments(staging.texts[staging.main])
     shader_stage = options.stage or stage_of_path(source.path) or _guess_stage(code)
     if shader_stage != "compute":
         message = f"this is a {shader_stage} shader; only compute shaders are supported"

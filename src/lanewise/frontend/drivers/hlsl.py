@@ -7,12 +7,13 @@ import re
 from typing import Any
 
 from lanewise.errors import InputError, ToolError, UnsupportedError
+from lanewise.frontend.drivers.hlsl_entries import declared_entries
 from lanewise.frontend.drivers.slang import WORKER, Reply
 from lanewise.frontend.drivers.staging import Staging, stage
-from lanewise.frontend.languages import COMMENT
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source, Unit
 from lanewise.frontend.spirv.bindings import COUNTER_SUFFIX
+from lanewise.frontend.spirv.float_rules import make_precise
 from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.interface import Binding, Kind
 from lanewise.ir.nodes import Module
@@ -27,7 +28,8 @@ _LANGUAGE_FLAGS = {
     ".slang": "-matrix-layout-column-major",
 }
 _ERROR = re.compile(
-    r"^(?:fatal |internal )?error[^:\n]*: (.*)(?:\n *--> (.+?):(\d+):(\d+)(?:\n.*\|.*)*?\n *\| *\^+ (.*))?",
+    r"^(?:fatal |internal )?error[^:\n]*: (.*)(?:\n *--> (.+?):(\d+):(\d+)"
+    r"(?:\n.*\|.*)*?\n *\| *\^+ (.*))?",  # The detail follows the carets under the source.
     re.MULTILINE,
 )
 _NO_ENTRY_POINT = "no exported symbols"
@@ -62,22 +64,31 @@ def read_slang(source: Source, options: SourceOptions) -> Unit:
 
 
 class SlangUnit:
+    """Entry points of other stages are only listed: a fault in one must not cost the kernels."""
+
     def __init__(self, source: Source, options: SourceOptions, extension: str) -> None:
         self.source, self.options, self.extension = source, options, extension
         self.staging = stage(source, options, extension)
-        self.text = re.sub(COMMENT, "", "\n".join(self.staging.texts.values()), flags=re.DOTALL)
+        self.text = self.staging.code
+        declared = declared_entries(self.text)
+        self.others = [entry for entry in declared if entry.stage != "compute"]
+        kernels = [entry.name for entry in declared if entry.stage == "compute"]
+        if self.others and not kernels:
+            raise self._no_entry_point()
         _emulate_counters(self.staging)
-        reply = self._compile_wanted()
-        reflection = json.loads(reply.reflection or "{}")
-        self.parameters: list[dict[str, Any]] = reflection.get("parameters", [])
-        self.code = reply.code or b""
+        reply = self._compile_kernels(kernels)
+        self.parameters = json.loads(reply.reflection or "{}").get("parameters", [])
+        self.code = reply.code
         self.spirv = SpirvUnit(source, self.code, options, self.staging.restore_names)
 
     def entry_points(self) -> list[EntryPoint]:
-        return self.spirv.entry_points()
+        return list(dict.fromkeys([*self.spirv.entry_points(), *self.others]))
 
     def translate(self, entry: EntryPoint) -> Module:
         module = self.spirv.translate(entry)
+        # Slang loses the qualifier on the way to SPIR-V, so the whole shader gets it.
+        if re.search(r"\bprecise\b", self.text):
+            make_precise(module)
         declared = {parameter["name"]: parameter["type"] for parameter in self.parameters}
         for binding in module.interface.bindings:
             owner = binding.name.removesuffix(".counter")
@@ -94,14 +105,13 @@ class SlangUnit:
                 module.interface.add(Binding(name, kind, used=False))
         return module
 
-    def _compile_wanted(self) -> Reply:
-        """Compile the entry point in the options alone, so that faults in others do not matter."""
-        name = self.options.entry
-        if name and name.isidentifier() and self.options.stage in (None, "compute"):
-            reply = self._compile("-entry", name)
+    def _compile_kernels(self, kernels: list[str]) -> Reply:
+        if self.options.entry in kernels or self.others:
+            names = [name for name in kernels if name == self.options.entry] or kernels
+            reply = self._compile(*(word for name in names for word in ("-entry", name)))
             if reply.code:
                 return reply
-        reply = self._compile()
+        reply = self._compile()  # Slang finds them itself, and sees through macros and #if.
         if _NO_ENTRY_POINT in reply.messages:
             raise self._no_entry_point()
         if not reply.code:
@@ -112,9 +122,6 @@ class SlangUnit:
         arguments = [self.staging.main, *_FLAGS.split(), *_LANGUAGE_FLAGS[self.extension].split()]
         arguments += [f"-D{name}={value}" for name, value in self.options.macros]
         arguments += [f"-I{directory}" for directory in self.staging.search_path]
-        # Slang loses the qualifier on the way to SPIR-V, so the whole shader gets it.
-        if re.search(r"\bprecise\b", self.text):
-            arguments += ["-fp-mode", "precise"]
         with self.staging.folder() as folder:
             reply = WORKER.compile(folder, [*arguments, *extra], self.source.location)
             if not reply.code and self.extension == ".hlsl" and _AMBIGUOUS in reply.messages:
@@ -126,7 +133,9 @@ class SlangUnit:
     def _no_entry_point(self) -> InputError:
         signs = _STAGE_TELLTALES.items()
         found = (name for name, sign in signs if re.search(sign, self.text, re.IGNORECASE))
-        other = self.options.stage or next(found, "compute")
+        other = (
+            self.others[0].stage if self.others else next(found, self.options.stage or "compute")
+        )
         if other == "compute":
             return InputError("there is no entry point with [numthreads]", self.source.location)
         message = f"this is a {other} shader; only compute shaders are supported"

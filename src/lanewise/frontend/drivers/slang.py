@@ -21,7 +21,7 @@ _LIBRARY_PATTERNS = ("libslang-compiler.*", "slang-compiler.dll", "libslang.*", 
 
 
 class Reply(NamedTuple):
-    code: bytes | None  # None if Slang rejects the source.
+    code: bytes  # Empty if Slang rejects the source.
     reflection: str  # JSON.
     messages: str
 
@@ -39,7 +39,7 @@ class Worker:
             except BaseException:
                 self.stop()  # Or its late answer would be taken for the next one.
                 raise
-        code = bytes.fromhex(reply["code"]) if "code" in reply else None
+        code = bytes.fromhex(reply.get("code", ""))
         return Reply(code, reply.get("reflection", ""), reply["messages"])
 
     def stop(self) -> None:

@@ -15,6 +15,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from lanewise.errors import InputError, Location, ToolError
+from lanewise.frontend.languages import without_comments
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import Source, decode, find_include, read_file
 
@@ -33,6 +34,11 @@ class Staging:
     @property
     def main(self) -> str:
         return next(iter(self.originals))
+
+    @property
+    def code(self) -> str:
+        """All the text, less its comments, to be searched for what the compilers do not tell."""
+        return "\n".join(map(without_comments, self.texts.values()))
 
     def restore_names(self, text: str) -> str:
         return _COPY_NAME.sub(lambda found: self.originals.get(found[1], found[0]), text)

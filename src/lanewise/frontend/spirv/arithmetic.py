@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.builtins import elementary, integers, packing
@@ -75,8 +76,8 @@ _SCALAR: dict[str, Scalar] = {
     "BitwiseAnd": applying(ops.AND),
     "Not": applying(ops.NOT),
     "BitFieldInsert": integers.insert_field,
-    "BitFieldSExtract": lambda b, *args: integers.extract_field(b, *args, signed=True),
-    "BitFieldUExtract": lambda b, *args: integers.extract_field(b, *args, signed=False),
+    "BitFieldSExtract": partial(integers.extract_field, signed=True),
+    "BitFieldUExtract": partial(integers.extract_field, signed=False),
     "BitReverse": applying(ops.BIT_REVERSE),
     "LogicalEqual": lambda b, x, y: b(ops.NOT, b(ops.XOR, x, y)),
     "LogicalNotEqual": applying(ops.XOR),

@@ -15,7 +15,7 @@ SMALLEST_TABLE = 5  # Scalars. For fewer, selects are cheaper than a load.
 _CHAINS = ("AccessChain", "InBoundsAccessChain")
 # Their operands are literals or plain values, or they only read.
 _HARMLESS = frozenset(
-    "Load Line CompositeExtract CompositeInsert VectorShuffle Switch LoopMerge SelectionMerge".split()
+    ("Load", "Line", "CompositeExtract", "CompositeInsert", "VectorShuffle", "Switch")
 )
 
 

@@ -13,8 +13,8 @@ from lanewise.frontend.spirv.bindings import Bindings
 from lanewise.frontend.spirv.declarations import Declarations
 from lanewise.frontend.spirv.float_rules import FloatRules
 from lanewise.frontend.spirv.pointers import Origin, Place, Pointer, flatten, pointer_from
+from lanewise.frontend.spirv.storage import Allocator
 from lanewise.frontend.spirv.types import Type
-from lanewise.ir.attributes import Variable
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Block, Function, Module, Value
 
@@ -29,14 +29,14 @@ class Program:
     declared: Declarations
     module: Module
     floats: FloatRules = field(default_factory=FloatRules)
-    tables: dict[int, int] = field(default_factory=dict)  # The constant in a read-only variable.
-    variables: dict[int, tuple[Variable, ...]] = field(default_factory=dict)
     instances: dict[Instance, Function] = field(default_factory=dict)
     pending: deque[Instance] = field(default_factory=deque)
     bindings: Bindings = field(init=False)
+    allocator: Allocator = field(init=False)
 
     def __post_init__(self) -> None:
         self.bindings = Bindings(self.declared, self.module.interface)
+        self.allocator = Allocator(self.declared, self.module, self.bindings)
 
 
 class Context:
@@ -46,14 +46,19 @@ class Context:
         self.program = program
         self.declared = program.declared
         self.b = Builder(program.module, function)
-        # The entry block stays open, for what is made once and used anywhere.
-        self.prologue = Builder(program.module, function)
+        self._prologue = Builder(program.module, function)
         self.values = dict(self.declared.constants)
         self.type_of = dict(self.declared.type_of)
         self.pointers: dict[int, Pointer] = {}
         self.system_values: dict[int, list[Value]] = {}
         self.word_addresses: dict[tuple[Block, Value], Value] = {}
         self.result = 0  # The id that is being defined.
+
+    @property
+    def prologue(self) -> Builder:
+        """The entry block stays open, for what is made once and used anywhere."""
+        self._prologue.location = self.b.location
+        return self._prologue
 
     def get(self, id: int) -> list[Value]:
         values = self.values.get(id)
@@ -79,10 +84,7 @@ class Context:
             return pointer_from(self.values[id][0], self.type_of[id])
         if id not in self.declared.variables:
             raise invalid(f"%{id} is used but not defined")
-        # Imported here, since variables.py needs this class.
-        from lanewise.frontend.spirv.variables import global_pointer
-
-        pointer = self.pointers[id] = global_pointer(self, id)
+        pointer = self.pointers[id] = self.program.allocator.global_pointer(self.prologue, id)
         return pointer
 
 

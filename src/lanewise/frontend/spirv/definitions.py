@@ -176,7 +176,7 @@ class _Constants:
             return  # It is refused if a function uses it.
         setting = self._setting(id, type)
         kind = name.removeprefix("Spec").removeprefix("Constant")
-        values = [setting] if setting else self._values(kind, type, list(operands))
+        values: list[Value] = [setting] if setting else self._values(kind, type, list(operands))
         if len(values) != type.scalars:
             raise invalid(f"constant %{id} does not fit its type")
         self.module.constants[id] = values

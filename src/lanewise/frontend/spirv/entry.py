@@ -8,7 +8,6 @@ from lanewise.errors import InputError
 from lanewise.frontend.builtins import dispatch
 from lanewise.frontend.source import EntryPoint
 from lanewise.frontend.spirv.binary import invalid
-from lanewise.frontend.spirv.constant_tables import find_constant_tables
 from lanewise.frontend.spirv.context import Context, Program
 from lanewise.frontend.spirv.convergence import anchor_wave_ops
 from lanewise.frontend.spirv.declarations import Declarations
@@ -34,7 +33,7 @@ def translate_entry(declared: Declarations, entry: EntryPoint) -> Module:
     floats = read_float_rules(declared, modes)
     interface = Interface(entry.name, entry.stage, workgroup_size=_workgroup_size(declared, modes))
     module = Module(interface, flush_denormals=floats.flush_denormals)
-    program = Program(declared, module, floats, find_constant_tables(declared))
+    program = Program(declared, module, floats)
     instantiate(program, (id, ()), []).name = entry.name
     readers = []
     while program.pending:
@@ -73,14 +72,14 @@ def _workgroup_size(declared: Declarations, modes: list[list[int]]) -> tuple[int
 
 def _initialize_globals(context: Context) -> None:
     """Only now is it known which of them any function uses."""
-    program, b = context.program, context.b
+    lasting, b = context.program.allocator.lasting, context.b
     b.at_end(b.function.entry).location = b.function.location
-    shared = []
+    shared: list[Variable] = []
     for id, variable in context.declared.variables.items():
-        if variable.initializer is None or id not in program.variables:
+        if variable.initializer is None or id not in lasting:
             continue
         if variable.storage == Storage.WORKGROUP:
-            shared += program.variables[id]  # Zero is the only initializer that these can have.
+            shared += lasting[id]  # Zero is the only initializer that these can have.
         else:
             store(context, context.pointer(id), context.get(variable.initializer))
     for storage in shared:

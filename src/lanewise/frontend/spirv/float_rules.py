@@ -11,6 +11,7 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.spirv.declarations import Declarations, Decorations
 from lanewise.frontend.spirv.enums import Decoration, Mode
 from lanewise.ir import flags
+from lanewise.ir.nodes import Module
 
 SPECIALS = flags.NO_NAN | flags.NO_INF | flags.NO_SIGNED_ZERO
 # These are about the precision of one operation, which `precise` does not change.
@@ -65,6 +66,12 @@ def read_float_rules(declared: Declarations, modes: list[list[int]]) -> FloatRul
             case [Mode.CONTRACTION_OFF]:
                 widths.update({bits: allowed & PRECISION for bits, allowed in widths.items()})
     return rules
+
+
+def make_precise(module: Module) -> None:
+    for function in module.functions:
+        for inst in function.instructions():
+            inst.flags &= PRECISION | ~flags.FAST_MATH
 
 
 def _from_mask(mask: int) -> int:

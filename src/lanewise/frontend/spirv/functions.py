@@ -21,11 +21,11 @@ from lanewise.frontend.spirv.context import (
     statement,
 )
 from lanewise.frontend.spirv.enums import Storage
-from lanewise.frontend.spirv.pointers import Origin, Place, Pointer, flatten, pointer_from
+from lanewise.frontend.spirv.pointers import ZERO, Origin, Place, Pointer, flatten, pointer_from
 from lanewise.frontend.spirv.types import Form, Type
 from lanewise.ir import ops
 from lanewise.ir.nodes import Block, Const, Function, Inst, LoopHint, Value, const
-from lanewise.ir.types import B32, VOID, tuple_of
+from lanewise.ir.types import VOID, tuple_of
 
 _INLINE, _DONT_INLINE = 0x1, 0x2
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 0x1, 0x2, 0x100
@@ -79,7 +79,7 @@ class FunctionReader:
             if origin is None:
                 context.values[id] = [next(received) for _ in range(type.scalars)]
             elif origin.place is Place.SEPARATE:
-                context.pointers[id] = Pointer(origin, type.element, const(B32, 0))
+                context.pointers[id] = Pointer(origin, type.element, ZERO)
             else:
                 context.pointers[id] = pointer_from(next(received), type, origin)
 

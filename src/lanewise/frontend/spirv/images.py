@@ -9,7 +9,7 @@ from lanewise.frontend.builtins.integers import add
 from lanewise.frontend.spirv.binary import invalid
 from lanewise.frontend.spirv.context import EXPRESSIONS, Context, expression, statement
 from lanewise.frontend.spirv.memory import load, scope_of
-from lanewise.frontend.spirv.pointers import Origin, Place, Pointer
+from lanewise.frontend.spirv.pointers import ZERO, Origin, Place, Pointer
 from lanewise.frontend.spirv.types import Form, Type
 from lanewise.interface import Dimension, Kind
 from lanewise.ir import flags, ops
@@ -20,7 +20,6 @@ from lanewise.ir.nodes import Inst, Value, const
 from lanewise.ir.ops import Op
 
 TEXEL = ir.vector_of(ir.B32, 4)
-ZERO = const(ir.B32, 0)
 
 _AXES = {Dimension.BUFFER: 1, Dimension.D1: 1, Dimension.D2: 2, Dimension.D3: 3, Dimension.CUBE: 2}
 # The optional operands, in the order in which they follow their mask.

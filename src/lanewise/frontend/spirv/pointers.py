@@ -12,8 +12,10 @@ from lanewise.frontend.spirv.enums import Decoration, Storage
 from lanewise.frontend.spirv.types import MatrixLayout, Type
 from lanewise.ir.attributes import Scope, Space, Variable
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Value
+from lanewise.ir.nodes import Value, const
+from lanewise.ir.types import B32
 
+ZERO = const(B32, 0)
 BUFFER_ALIGNMENT = 16  # Of the start of every buffer, and of the push constants.
 
 

@@ -51,7 +51,6 @@ def system_value(context: Context, variable: int) -> list[Value]:
         if number not in BUILT_INS:
             name = declared.names.get(variable) or f"BuiltIn {number}"
             raise UnsupportedError(f"the input {name} does not exist in a compute shader")
-        b.location = context.b.location
         values = _READERS[BUILT_INS[number]](b)
         type = declared.variables[variable].type
         if type.scalars == 1 and len(values) == 4:

@@ -1,115 +1,42 @@
-"""Gives each variable its storage, and walks access chains into it."""
+"""Local variables, and the access chains that lead into any variable."""
 
 from __future__ import annotations
 
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.builtins.integers import scale
-from lanewise.frontend.spirv.binary import invalid
-from lanewise.frontend.spirv.bindings import DESCRIPTOR_CLASSES, descriptor_type
+from lanewise.frontend.spirv.bindings import descriptor_type
 from lanewise.frontend.spirv.context import Context, expression
-from lanewise.frontend.spirv.enums import Decoration, Storage
-from lanewise.frontend.spirv.layouts import layout_of, size_of
+from lanewise.frontend.spirv.enums import Storage
 from lanewise.frontend.spirv.memory import store
 from lanewise.frontend.spirv.pointers import (
-    BUFFER_ALIGNMENT,
-    Origin,
+    ZERO,
     Place,
     Pointer,
     common_alignment,
     origin_of,
 )
 from lanewise.frontend.spirv.types import (
-    WIDEST_ALIGNMENT,
     Form,
     Type,
-    in_memory,
     place_of,
     round_up,
 )
-from lanewise.interface import IMAGE_DESCRIPTOR_BYTES
 from lanewise.ir import flags, ops
-from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.attributes import Space
 from lanewise.ir.nodes import Const, Value, const
 from lanewise.ir.types import B32, B64
 
-ZERO = const(B32, 0)
-MAX_VARIABLE_BYTES = 1 << 24
 MAX_FOLDED_OFFSET = 1 << 31
-_ALIASED_BLOCKS = -1  # In `Program.variables`: all shared blocks overlay one another.
-
-
-def global_pointer(context: Context, id: int) -> Pointer:
-    type, storage, _ = context.declared.variables[id]
-    bindings = context.program.bindings
-    if storage in DESCRIPTOR_CLASSES:
-        return Pointer(bindings.origin(id), type, ZERO)
-    if storage == Storage.INPUT:
-        return Pointer(Origin(Place.SYSTEM, variable=id), type, ZERO)
-    origin = origin_of(storage)
-    if storage == Storage.PUSH_CONSTANT:
-        origin = origin._replace(variable=id)
-        return Pointer(origin, type, ZERO, bindings.binding(id).offset, BUFFER_ALIGNMENT)
-    if origin.space not in (Space.PRIVATE, Space.SHARED):
-        raise invalid(f"a global variable has storage class {storage}")
-    return _allocate(context, id, type, origin)
+LONGEST_RAW_LOAD = 1 << 12
 
 
 @expression("Variable")
 def _local_variable(context: Context, type: Type, operands: list[int]) -> Pointer:
-    pointer = _allocate(context, context.result, type.element, origin_of(Storage.FUNCTION))
+    origin, allocator = origin_of(Storage.FUNCTION), context.program.allocator
+    pointer = allocator.allocate(context.prologue, context.result, type.element, origin)
     if len(operands) > 1:
         store(context, pointer, context.get(operands[1]))
     return pointer
-
-
-def _allocate(context: Context, id: int, type: Type, origin: Origin) -> Pointer:
-    program = context.program
-    name = context.declared.names.get(id, "")
-    if type.size > MAX_VARIABLE_BYTES:
-        raise UnsupportedError(f"variable '{name}' is over {MAX_VARIABLE_BYTES >> 20} MiB")
-    if type.opaque:
-        sizes = [in_memory(leaf).size or IMAGE_DESCRIPTOR_BYTES for leaf in type.leaves]
-        cells = _lasting(context, id, *(Variable(name, Space.PRIVATE, size) for size in sizes))
-        return Pointer(Origin(Place.SEPARATE, cells=cells), type, ZERO)
-    variable = Variable(name, origin.space, type.size or 1, type.align, None, context.b.location)
-    if id in program.tables:
-        origin = Origin(Place.MEMORY, Space.CONSTANT, invariant=True)
-        variable = _table(context, program.tables[id], type, variable)
-    elif Decoration.BLOCK in type.qualifiers and origin.space is Space.SHARED:
-        origin = origin._replace(explicit=True)
-        (variable,) = _lasting(context, _ALIASED_BLOCKS, variable)
-        variable.size = max(variable.size, round_up(size_of(layout_of(type)), 4))
-        variable.align = WIDEST_ALIGNMENT
-    elif id in context.declared.variables:
-        if origin.space is Space.SHARED:
-            variable.size = round_up(variable.size, 4)
-            variable.align = max(type.align, common_alignment(WIDEST_ALIGNMENT, variable.size))
-        (variable,) = _lasting(context, id, variable)
-    else:
-        context.b.function.variables.append(variable)
-    context.prologue.location = context.b.location
-    return Pointer(origin, type, context.prologue.address(variable), 0, variable.align)
-
-
-def _lasting(context: Context, id: int, *fresh: Variable) -> tuple[Variable, ...]:
-    """The module's variables for `id`, which are the `fresh` ones the first time."""
-    program = context.program
-    if id not in program.variables:
-        program.variables[id] = fresh
-        program.module.variables += fresh
-    return program.variables[id]
-
-
-def _table(context: Context, constant: int, type: Type, variable: Variable) -> Variable:
-    if constant not in context.program.variables:
-        contents = bytearray(type.size)
-        for (offset, part), value in zip(type.slots(), context.get(constant), strict=True):
-            size = in_memory(part).size
-            bits = value.bits if isinstance(value, Const) else 0
-            contents[offset : offset + size] = bits.to_bytes(size, "little")
-        variable.space, variable.contents = Space.CONSTANT, bytes(contents)
-        variable.align = WIDEST_ALIGNMENT
-    return _lasting(context, constant, variable)[0]
 
 
 @expression("AccessChain", "InBoundsAccessChain")
@@ -193,7 +120,7 @@ def _word_address(context: Context, index: Value) -> tuple[Value, int] | None:
     address, block, seen = index.args[0], context.b.block, context.word_addresses
     if address.op is ops.IADD and (block, address.args[0]) in seen:
         first, step = address.args
-        if isinstance(step, Const) and step.bits % 4 == 0 and step.bits < MAX_VARIABLE_BYTES:
+        if isinstance(step, Const) and step.bits % 4 == 0 and step.bits < LONGEST_RAW_LOAD:
             return seen[block, first], step.bits
     aligned = seen[block, address] = context.b(ops.AND, address, ~3)
     return aligned, 0
