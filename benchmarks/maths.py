@@ -6,6 +6,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from benchmarks.results import static_figures
 from conformance import llvm_build
 from lanewise import api
 
@@ -27,11 +28,11 @@ def kernel(name: str, type: str, call: str) -> str:
     )
 
 
-def measure(path: Path) -> list[tuple[int, int]]:
+def measure(path: Path) -> list[tuple[float, float]]:
     """Each kernel's VGPRs, and its instructions less those of one that only negates."""
     shaders = api.open_shaders(path, api.Settings.of())
-    base, *rows = (shaders[f"k{index}"]().stats for index in range(len(shaders)))
-    return [(row.instructions - base.instructions + 1, row.vgprs) for row in rows]
+    base, *rows = (static_figures(shaders[f"k{index}"](), 0) for index in range(len(shaders)))
+    return [(row["instructions"] - base["instructions"] + 1, row["vgprs"]) for row in rows]
 
 
 def main() -> None:

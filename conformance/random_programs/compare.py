@@ -49,13 +49,14 @@ class Failure(NamedTuple):
 def ways_for(
     program: Program, verify: bool = True, back_end: bool = True, pocl: bool = False
 ) -> list[Way]:
-    """-O0 and -O2 on different chips, in one wave size, which wave ops can see."""
+    """Plain and optimised, on different chips, in one wave size, which wave ops can see."""
     rng = random.Random(-program.seed)
     wave_size = rng.choice((32, 64))
     first, second = map(find_target, rng.sample(("gfx1030", "gfx1010"), 2))
     limit = rng.choice((None, None, None, 16, 24, 32))
+    level = rng.choice((1, 3, *[2] * 10))
     plain = CompileOptions(first, wave_size, opt=0, verify=verify)
-    optimized = CompileOptions(second, wave_size, opt=2, max_vgprs=limit, verify=verify)
+    optimized = CompileOptions(second, wave_size, opt=level, max_vgprs=limit, verify=verify)
     run = runs.on_emulator if back_end else runs.optimized_on_interpreter
     return [Way(plain, run), Way(optimized, run), *[Way(plain, runs.on_pocl)] * pocl]
 

@@ -33,6 +33,11 @@ _RARE_INTEGER_FORMS = [
     *["(short)<T> * (short)<T>", "(short)<T> - (char)<T>", "(<T> & 0xffffff) * (W)<ushort>"],
     *["(int)fmin(fmax(<float>, -1e9f), 1e9f)", "(long)fmin(fmax(<double>, -1e18), 1e18)"],
     "(ulong)fmin(fabs(<float>), 1e19f)",
+    "as_uint((uchar4)(<uchar>, <uchar>, <uchar>, <uchar>))",
+    "as_uint(as_ushort2(<uint>) + as_ushort2(<uint>).yx)",
+    "as_uint(max(as_short2(<uint>), (short2)((short)<ushort>)))",
+    "as_uchar4(<uint>).z",
+    "upsample(<uint>, <uint>)",
 ]
 _FLOAT_FORMS = [
     *[f"<T> {operator} <T>" for operator in "++--**"],
@@ -123,7 +128,15 @@ class Expressions:
         if self.rng.random() < 0.3:
             return fill(f"{array.name}[{self.rng.randrange(array.length)}]", type="")
         index = self.of("uint", self.rng.randrange(2), uniform or self.rng.random() < 0.25)
-        return fill(f"{array.name}[@ % {array.length}u]", index, type="")
+        half = array.length // 2
+        mask, offset = (1 << half.bit_length() - 1) - 1, self.rng.randrange(half + 1)
+        forms = (
+            *[f"[@ % {array.length}u]"] * 3,
+            f"[(@ & {mask}) + {offset}]",
+            f"[{mask + offset} - (int)(@ & {mask})]",
+            f"[(long)(int)(@ | ~{mask}u) + {mask + offset + 1}]",
+        )
+        return fill(array.name + self.rng.choice(forms), index, type="")
 
     @staticmethod
     def cast(source: str, target: str) -> str:

@@ -26,7 +26,7 @@ _POINTERS = "global const uint* in, global uint* {}, global uint* totals, uint n
 
 def generate(seed: int, size: int = 1) -> Program:
     rng = random.Random(seed)
-    calls = rng.random() < 0.3
+    calls, pointers = rng.random() < 0.3, rng.random() < 0.3
     features = Features(
         waves=rng.random() < 0.3,
         gotos=rng.random() < 0.3,
@@ -36,6 +36,8 @@ def generate(seed: int, size: int = 1) -> Program:
         calls=calls,
         recursion=calls and rng.random() < 0.25,
         pressure=rng.random() < 0.15,
+        pointers=pointers,
+        generic=pointers and rng.random() < 0.4,
     )
     local, groups = rng.choice(_SHAPES)
     callees: list[Callee] = []
@@ -46,7 +48,7 @@ def generate(seed: int, size: int = 1) -> Program:
         functions.append(_function(rng, features, callee, reachable, size))
         callees.append(callee)
     kernel = _kernel(rng, features, f"p{seed}", callees, local, size)
-    is_portable = not (features.waves or features.recursion)
+    is_portable = not (features.waves or features.recursion or features.generic)
     return Program(seed, Node([*functions, kernel]), local, groups, is_portable)
 
 

@@ -57,6 +57,8 @@ class Features:
     calls: bool
     recursion: bool
     pressure: bool
+    pointers: bool
+    generic: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,7 @@ class Statements:
             self.assignment: 8,
             self.store: 2,
             self.array_store: 4 * bool(self.writable),
+            self.through_pointer: 4 * features.pointers,
             self.leave: 3 * bool(place.exits and place.depth),
             self.call: 3 * bool(self.callees and place.loops < (1 if self.result else 2)),
             self.atomic: 2 * features.atomics,
@@ -151,6 +154,32 @@ class Statements:
     def array_store(self, _: Place) -> Node:
         array = self.rng.choice(self.writable)
         return fill("@ = @;\n", self.values.element(array, False), self.values.any(array.type))
+
+    def through_pointer(self, _: Place) -> Node:
+        rng = self.rng
+        words = [n for n in self.assignable if self.scope.variables[n] == "uint"]
+        a, b = rng.choice(words), rng.choice(words)
+        arrays = [x.name for x in self.writable if x.type == "uint" and x.length >= 4]
+        memory = rng.choice(["mine", *arrays])
+        space = "global" if memory == "mine" else "private"
+        forms = [
+            f"*(@ & 1 ? &{a} : &{b}) += @;",
+            f"vstore4((uint4)(@, {a}, @, {b}), 0, {memory});",
+            f"vstore2((uint2)({a}, @), @ & 1, {memory});",
+            f"vstore3(vload3(@ & 63, in) + {a}, 0, {memory} + 1);",
+            f"{{ uint4 t = vload4(0, {memory}); {a} += t.x ^ t.w; {b} -= t.y * t.z; }}",
+            f"{{ uint8 t = vload8(@ & 15, in); {a} ^= t.s0 + t.s7; {b} += t.s2 - t.s5; }}",
+            f"(({space} uchar*){memory})[@ & 15] ^= @;",
+            f"{a} += (({space} short*){memory})[@ & 7];",
+            f"((private uchar*)&{a if a[0] == 'v' else 'v0'})[@ & 3] = @;",
+            f"{{ {space} uint* q = {memory}; for (uint k = @ & 3; k; k--) *q++ += {a}; }}",
+        ]
+        if self.features.generic:
+            forms += [f"*(@ & 1 ? (uint*)&{a} : (uint*)mine + (@ & 7)) += @;"] * 3
+            if self.features.shared and not self.result:
+                forms += [f"{a} += *(@ & 1 ? (uint*)shared + (@ & 7) : (uint*){memory});"] * 3
+        form = rng.choice(forms)
+        return fill(form + "\n", *[self.values.any("uint") for _ in range(form.count("@"))])
 
     def leave(self, place: Place) -> Node:
         exit = self.rng.choice(place.exits)

@@ -54,7 +54,7 @@ class Program(NamedTuple):
     tree: Node
     local: int
     groups: int
-    is_portable: bool  # It has no wave op and no recursion, so PoCL can run it.
+    is_portable: bool  # PoCL can run it.
 
     @property
     def name(self) -> str:
