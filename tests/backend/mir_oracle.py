@@ -89,9 +89,9 @@ class RandomFunction:
                     out.append(forms[side].format(**{key: n[side] for key, n in names.items()}))
             if rng.random() < 0.7:
                 goal = rng.randrange(1 if loops else block + 1, 5)
-                lines.append(f"s_cbranch_scc1 b{goal}")
+                lines.append(f"s_cbranch_scc1 .L{goal}")
                 spelled.append(f"S_CBRANCH_SCC1 %bb.{goal}, implicit $scc")
-            lines.append(f"b{block + 1}:")
+            lines.append(f".L{block + 1}:")
         self.blocks = blocks_of([*lines, "s_endpgm"], target, wave)
         self.originals = [item for block in self.blocks for item in block.instructions]
         self.spellings = dict(zip(map(id, self.originals), [*spelled, "S_ENDPGM 0"], strict=True))

@@ -7,7 +7,7 @@ from lanewise.isa.targets import TARGETS
 
 
 def blocks_of(lines, target, wave):
-    blocks = [CodeBlock("entry")]
+    blocks = [CodeBlock(".Lentry")]
     for line in lines:
         if line.endswith(":"):
             blocks.append(CodeBlock(line[:-1]))

@@ -68,7 +68,7 @@ def test_arguments_lines_and_references(relocatable, linked, tmp_path):
         ArrayLayout(ScalarLayout("float32"), 3, 4), UNSIZED, 16
     )
     places = map(loaded.location, range(entry.entry, entry.entry + entry.code_bytes, 4))
-    assert {place.line for place in places if place} == {3, 4, 5}
+    assert {place.line for place in places if place} == {4, 5, 6}
 
     lifted = disassemble(loaded).program
     uses = [use for item in lifted.code if not isinstance(item, Label) for use in item.uses]

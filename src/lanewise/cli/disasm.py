@@ -50,6 +50,6 @@ def command(
         result = disassemble(read_code_object(contents, str(file)))
     write_output(output, format_program(result.program, encodings=encodings, locations=lines))
     if result.unknown_words:
-        result.warnings.append(f"{result.unknown_words} unknown words are listed as .long")
+        result.warnings.append(f"listed {result.unknown_words} unknown word(s) as .long")
     for warning in result.warnings:
         click.echo(f"{file}: warning: {warning}", err=True)

@@ -183,20 +183,20 @@ def _bit_list(name: str, mask: int, bits: list[int]) -> str:
 
 
 def select_bits(opcode: Opcode) -> list[int]:
-    """The bits of `op_sel` that LLVM lists, in order."""
+    """The bits of `op_sel` that LLVM lists, in order. An accumulator repeats the result's."""
     if opcode.name.startswith("v_permlane"):
         return [0, 1]
     sources = [index for index, type in enumerate(opcode.uses) if type.kind is not Kind.MASK]
     if opcode.format is Format.VOP3P:
         return sources
-    return [*sources, *([2] if opcode.name == "v_fmac_f16" else []), vector.RESULT_BIT]
+    return sources + [vector.RESULT_BIT] * (2 if opcode.name == "v_fmac_f16" else 1)
 
 
 def _vector_modifiers(modifiers: Mapping[str, int], opcode: Opcode, form: Form) -> list[str]:
     texts = []
     get = modifiers.get
     if get("op_sel") and form is not Form.SHORT and form is not Form.DPP:
-        texts.append(_bit_list("op_sel", vector.op_sel(opcode, modifiers), select_bits(opcode)))
+        texts.append(_bit_list("op_sel", modifiers["op_sel"], select_bits(opcode)))
     if "op_sel_hi" in modifiers:
         texts.append(_bit_list("op_sel_hi", modifiers["op_sel_hi"], select_bits(opcode)))
     if _is_packed(opcode):

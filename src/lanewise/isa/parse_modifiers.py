@@ -58,7 +58,7 @@ def parse_modifier(word: str, opcode: Opcode, target: Target) -> tuple[str, int]
         bits, values = select_bits(opcode), _list(value)
         if len(values) > len(bits) or not set(values) <= {"0", "1"}:
             raise ValueError(f"must list up to {len(bits)} values of 0 or 1")
-        return name, sum(int(value) << bit for value, bit in zip(values, bits, strict=False))
+        return name, sum({int(value) << bit for value, bit in zip(values, bits, strict=False)})
     raise ValueError("is unknown, or its value is out of range")
 
 

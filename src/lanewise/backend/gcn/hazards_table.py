@@ -165,7 +165,8 @@ def _exec_read_outside_valu(step: Step) -> int:
 
 
 def _ends_exec_reading(step: Step, target: Target) -> bool:
-    return bool(_valu_scalar_writes(step)) or drains(step, "sa_sdst", target)
+    writes_mask = step.opcode.format is Format.VOPC or len(step.opcode.defs) == 2
+    return writes_mask or drains(step, "sa_sdst", target)
 
 
 def _address_count(step: Step) -> int:

@@ -54,8 +54,8 @@ def encode(writer: Writer) -> bytes:
     if (x["dst"] ^ y["dst"]) & 1 == 0:
         raise EncodingError("one result must be an even VGPR and the other an odd one")
     _check_banks(writer, x, y)
-    scalars = {use for use in writer.instruction.uses if isinstance(use, Reg)}
-    reads = sum(first < VGPR0 and first != NULL for first, _ in scalars)
+    scalars = {half.uses[0].first for half in pair if isinstance(half.uses[0], Reg)} - {NULL}
+    reads = sum(number < VGPR0 for number in scalars) + ("src2" in x or "src2" in y)
     if reads + (writer.literal is not None) > writer.target.constant_bus_reads:
         raise EncodingError("the pair reads more than two scalars")
     y["dst"] = y["dst"] % VGPR0 >> 1

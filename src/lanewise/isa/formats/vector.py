@@ -74,13 +74,6 @@ def select_bit(type: OperandType) -> int:
     return int(type.role[3]) if type.role[:3] == "src" else RESULT_BIT
 
 
-def op_sel(opcode: Opcode, modifiers: Mapping[str, int]) -> int:
-    """The `op_sel` field, in which an accumulator is the third source and follows the result."""
-    bits = modifiers.get("op_sel", 0)
-    accumulates = opcode.reads_def and opcode.format is Format.VOP2
-    return bits | bits >> RESULT_BIT << 2 if accumulates else bits
-
-
 def source_types(opcode: Opcode, modifiers: Mapping[str, int]) -> tuple[OperandType, ...]:
     """The types of the uses. A mix instruction's source is 32 bits wide unless `op_sel_hi` says."""
     if "mix" not in opcode.flags:
@@ -198,8 +191,6 @@ def _put_long(writer: Writer, codes: dict[str, int], modifiers: dict[str, int]) 
     if opcode.vop3_code is None:
         raise EncodingError("it has no 64-bit form, so it takes no modifiers")
     fields["op"] = opcode.vop3_code
-    if modifiers.get("op_sel"):
-        modifiers["op_sel"] = op_sel(opcode, modifiers)
     return writer.layouts["VOP3"]
 
 
@@ -313,8 +304,6 @@ def _long_modifiers(reader: Reader, opcode: Opcode) -> dict[str, int]:
         # The carry takes the place of these fields.
         overlapped = ("abs", "op_sel") if "op_sel" in reader.fields else ("abs", "clamp")
         return {name: value for name, value in modifiers.items() if name not in overlapped}
-    if opcode.format is Format.VOP2 and "op_sel" in modifiers:
-        modifiers["op_sel"] &= ~4
     if opcode.format is Format.VOP3P:
         used = (1 << len(opcode.uses)) - 1
         halves = (reader.fields["op_sel_hi"] | reader.fields["op_sel_hi2"] << 2) & used
