@@ -120,7 +120,7 @@ def _argument(binding: Binding, special: Any, rng: Random) -> Any:
         special = rng.uniform(0.25, 0.95, shape)
     elif special is None:
         special = next(n for name, n in _INTEGERS.items() if re.fullmatch(name, binding.name))
-    return np.broadcast_to(np.asarray(special, dtype), shape).copy()[()]
+    return np.broadcast_to(np.asarray(special).astype(dtype), shape).copy()[()]
 
 
 def _element(layout: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:

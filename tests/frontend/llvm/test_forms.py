@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lanewise
 from lanewise.errors import InputError
 from lanewise.ir.text import format_module
 from tests.support import oracles
@@ -108,3 +109,11 @@ def test_damage_is_reported_as_an_error_of_the_input(tmp_path, name):
         except InputError as error:
             refused += error.location is not None
     assert refused > 5
+
+
+@pytest.mark.parametrize("standard", ["CL1.2", "CL2.0"])
+def test_machine_code(expected, standard):
+    out, tile = np.zeros((LANES, 12), np.int64), lanewise.LocalMemory(4 * LANES)
+    shader = lanewise.compile(SOURCE, opencl_flags=[f"-cl-std={standard}"])
+    shader.run({"out": out, "in": INPUT, "given": GIVEN, "tile": tile}, local=LANES)
+    np.testing.assert_array_equal(out, expected)

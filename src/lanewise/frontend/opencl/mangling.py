@@ -12,7 +12,7 @@ class Parameter(NamedTuple):
 
     kind: str  # "int", "uint", "float", or the name of an opaque type such as "ocl_sampler".
     bits: int = 0
-    count: int = 1
+    elements: int = 1
 
 
 _SCALARS = {
@@ -67,7 +67,7 @@ def _parameter(symbol: str, at: int, seen: list[Parameter]) -> tuple[Parameter, 
         parameter, at = Parameter(symbol[at:end]), end
     elif inner := _parameter(symbol, at, seen):
         parameter, at = inner
-        parameter = parameter._replace(count=int(piece["count"] or parameter.count))
+        parameter = parameter._replace(elements=int(piece["count"] or parameter.elements))
     else:
         return None
     seen.append(parameter)

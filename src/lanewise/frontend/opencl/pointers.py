@@ -35,18 +35,18 @@ def access_vector(call: Call) -> list[Value]:
 def _copy(call: Call) -> list[Value]:
     """The work-items share the elements out; `wait_group_events` is then a barrier."""
     b, parameter = call.b, call.parameters[0]
-    element, count = BY_WIDTH[parameter.bits], padded(parameter.count)
+    element, count = BY_WIDTH[parameter.bits], padded(parameter.elements)
     size = element.size * count
     if element.size < 4 <= size:
         element, count = B32, size // 4
     with counted_loop(
         b, local_linear_id(b), b.resize(call.scalar(2), B32), workgroup_lanes(b)
     ) as index:
-        near = far = index
+        far: Value = index
         if "strided" in call.name:
             far = b(ops.IMUL, b.resize(index, call.scalar(3).type), call.scalar(3))
         target, source = (
-            call.place(at, size).indexed(b, near if call.spaces[at] is Space.SHARED else far, size)
+            call.place(at, size).indexed(b, index if call.spaces[at] is Space.SHARED else far, size)
             for at in (0, 1)
         )
         target.store(b, *source.load(b, element, count))

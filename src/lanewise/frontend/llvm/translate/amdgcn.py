@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
-from lanewise.frontend.llvm.translate import packets
+from lanewise.frontend.llvm.translate import lanes, packets
 from lanewise.frontend.llvm.translate.arithmetic import compare_floats, compare_integers
 from lanewise.frontend.llvm.translate.mapping import arguments, each_element, nothing, unchanged
 from lanewise.frontend.llvm.types import Kind
@@ -60,18 +60,6 @@ def _compare_lanes(t: FunctionTranslator, call: Instruction) -> list[Value]:
 def _masked_count(high: bool, b: Builder, mask: Value, base: Value) -> Value:
     halves = (const(B32, 0), mask) if high else (mask, const(B32, 0))
     return b(ops.IADD, b(ops.BITS_BELOW_LANE, b(ops.PACK, *halves, type=B64)), base)
-
-
-def _swizzle(b: Builder, x: Value, pattern: Value) -> Value:
-    assert isinstance(pattern, Const)
-    lane, bits = b.system(System.LANE_ID), pattern.bits
-    if bits >> 8 == 0x80:
-        within = b(ops.UBFE, bits, b(ops.SHL, b(ops.AND, lane, 3), 1), 2)
-        return b(ops.SHUFFLE, x, b(ops.BIT_SELECT, 3, within, lane))
-    if bits >> 15:
-        raise UnsupportedError("ds_swizzle's rotate and FFT modes are not supported")
-    kept = b(ops.OR, b(ops.AND, lane, bits & 31 | 32), bits >> 5 & 31)
-    return b(ops.SHUFFLE, x, b(ops.XOR, kept, bits >> 10 & 31))
 
 
 def _legacy_multiply(b: Builder, x: Value, y: Value) -> Value:
@@ -152,7 +140,11 @@ INTRINSICS: dict[str, Handler] = {
         lambda b, x, at, old: b(ops.SELECT, b(ops.IEQ, b.system(System.LANE_ID), at), x, old)
     ),
     "ds.bpermute": each_element(lambda b, at, x: b(ops.SHUFFLE, x, b(ops.LSHR, at, 2))),
-    "ds.swizzle": each_element(_swizzle),
+    "ds.swizzle": each_element(lanes.swizzle),
+    "update.dpp": each_element(lanes.update_dpp),
+    "mov.dpp": each_element(lambda b, x, *controls: lanes.update_dpp(b, x, x, *controls)),
+    "permlane16": each_element(partial(lanes.permute_row, 0)),
+    "permlanex16": each_element(partial(lanes.permute_row, 16)),
     "rcp": each_element(ops.RCP),
     "rsq": each_element(ops.RSQ),
     "sqrt": each_element(ops.SQRT_APPROX),

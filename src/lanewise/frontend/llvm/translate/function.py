@@ -10,7 +10,7 @@ from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.model import BasicBlock, Instruction
 from lanewise.frontend.llvm.translate import arithmetic, calls, memory, pointers
 from lanewise.frontend.llvm.translate.names import variable_name
-from lanewise.frontend.llvm.translate.shapes import limb_widths
+from lanewise.frontend.llvm.translate.shapes import Shapes, limb_widths
 from lanewise.frontend.opencl.memory import Place
 from lanewise.ir import flags, ops
 from lanewise.ir.attributes import Access, Space, Variable
@@ -42,8 +42,8 @@ class FunctionTranslator:
 
     def __init__(self, kernel: KernelTranslator, source: model.Function, target: Function) -> None:
         self.kernel = kernel
-        self.shapes = kernel.shapes
-        self.b = Builder(kernel.module, target)
+        self.shapes: Shapes = kernel.shapes
+        self.b: Builder = Builder(kernel.module, target)
         self.b.location = target.location = source.body.location
         self.order, self.slots = kernel.plan(source)
         self.values: dict[model.Value, list[Value]] = {}
