@@ -18,11 +18,12 @@ lint: $(INSTALLED)
 
 # All of piglit's OpenCL and compute tests. docs/testing.md says what they need.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+piglit = $(BIN)/python -m conformance.$(1) --jobs $(JOBS) --known conformance/known/$(1).txt
 conformance: $(INSTALLED)
-	$(BIN)/python -m conformance.opencl --jobs $(JOBS) --compiler llvm --known conformance/known/llvm.txt
-	$(BIN)/python -m conformance.opencl --jobs $(JOBS) --known conformance/known/opencl.txt
-	$(BIN)/python -m conformance.compute --jobs $(JOBS) --wave 32 --known conformance/known/compute.txt
-	$(BIN)/python -m conformance.compute --jobs $(JOBS) --wave 64 --known conformance/known/compute.txt
+	$(call piglit,opencl) --compiler llvm --known conformance/known/llvm.txt
+	$(call piglit,opencl) --known conformance/known/lanewise.txt
+	$(call piglit,compute) --wave 32
+	$(call piglit,compute) --wave 64
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -80,7 +80,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     add("--failed", type=Path, metavar="JSON", help="run only the files that failed in this report")
     add("--jobs", type=int, default=1)
     add("--json", type=Path, metavar="FILE", help="write every case's result")
-    add("--known", type=Path, metavar="FILE", help="a list of the failures to expect")
+    add("--known", type=Path, action="append", default=[], help="a list of failures to expect")
     add("--brief", action="store_true", help="show one case for each kind of failure")
     return parser
 
@@ -161,9 +161,9 @@ def _print_totals(results: list[Result]) -> None:
     sys.stdout.flush()
 
 
-def _unexpected(results: list[Result], known: Path | None) -> list[Result]:
+def _unexpected(results: list[Result], known: list[Path]) -> list[Result]:
     """Failures that are not listed, and listed cases that pass."""
-    lines = known.read_text().splitlines() if known else []
+    lines = [line for path in known for line in path.read_text().splitlines()]
     patterns = [line.split(" # ")[0].strip() for line in lines if line and line[0] != "#"]
     return [
         result

@@ -32,6 +32,7 @@ Builder = Callable[[], lanewise.Shader]
 _CHANNEL_FORMATS = {"FLOAT": "rgba32f", "SIGNED_INT8": "rgba8i", "UNSIGNED_INT8": "rgba8ui"}
 _ADDRESSING = {"CLAMP": "border", "REPEAT": "repeat", "MIRRORED_REPEAT": "mirror"}
 _LARGEST_GROUP = 256
+_STEP_BUDGET = 20_000_000  # One case hashes passwords.
 _POISON = 0xA5  # Fills outputs, so that one which is never written cannot pass as zero.
 
 
@@ -86,6 +87,7 @@ def run_case(case: Case, shader: Callable[[str], lanewise.Shader]) -> None:
         groups=[whole // part for whole, part in zip(size, local, strict=True)][:dimensions],
         local=local[:dimensions],
         offset=(case.sizes("global_offset", 0) or (0, 0, 0))[:dimensions],
+        step_budget=_STEP_BUDGET,
     )
     for output in outputs:
         if not output.null:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from lanewise.report.statistics import Statistics
 
 ELF_MAGIC = b"\x7fELF"
+_FEWEST_VGPRS = 8
 PathLike = str | os.PathLike[str]
 
 
@@ -118,12 +120,18 @@ def compile(
     specialization: Mapping[Any, bool | int | float | str] | None = None,
     opencl_flags: Sequence[str] = (),
     hlsl_compiler: str = "slang",
+    max_vgprs: int | None = None,
+    min_waves: int | None = None,
+    preamble: bool = False,
 ) -> Shader:
     """Compile one entry point of a file, or of its contents as a string or bytes."""
     settings = Settings.of(
         target,
         wave,
         opt,
+        max_vgprs,
+        min_waves,
+        preamble,
         entry=entry,
         stage=stage,
         language=language,
@@ -163,7 +171,13 @@ class Settings:
 
     @staticmethod
     def of(
-        target: str = "gfx1030", wave: int | None = None, opt: int = 2, **source: Any
+        target: str = "gfx1030",
+        wave: int | None = None,
+        opt: int = 2,
+        max_vgprs: int | None = None,
+        min_waves: int | None = None,
+        preamble: bool = False,
+        **source: Any,
     ) -> Settings:
         from lanewise.frontend.options import SourceOptions
         from lanewise.isa.targets import find_target
@@ -176,7 +190,15 @@ class Settings:
             raise InputError(f"{chip.name} has waves of {sizes} lanes, not {wave!r}")
         if opt not in range(4):
             raise InputError(f"the optimisation level is 0, 1, 2 or 3, not {opt!r}")
-        return Settings(SourceOptions(wave_size=wave, **source), CompileOptions(chip, wave, opt))
+        limits = (
+            ("the VGPR limit", max_vgprs, _FEWEST_VGPRS, chip.addressable_vgprs),
+            ("the number of waves per SIMD", min_waves, 1, chip.waves_per_simd),
+        )
+        for what, value, lowest, highest in limits:
+            if value is not None and value not in range(lowest, highest + 1):
+                raise InputError(f"on {chip.name} {what} is {lowest} to {highest}, not {value!r}")
+        compiler = CompileOptions(chip, wave, opt, max_vgprs, min_waves, preamble)
+        return Settings(SourceOptions(wave_size=wave, **source), compiler)
 
 
 def compile_source(source: Path | str | bytes, settings: Settings) -> Shader:
@@ -236,6 +258,18 @@ def our_fault(activity: str) -> Iterator[None]:
         raise InternalError(f"{type(error).__name__} while {activity}: {error}") from error
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The IR is one large cyclic graph, which the collector would walk again and again in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _open(source: Path | str | bytes, settings: Settings) -> tuple[OpenSource, float]:
     from lanewise.frontend import open_source
 
@@ -243,7 +277,10 @@ def _open(source: Path | str | bytes, settings: Settings) -> tuple[OpenSource, f
         problem = "is a code object, not a source; load, run, analyze and disasm take it"
         raise InputError(problem, Location(str(source)))
     start = time.perf_counter()
-    with our_fault(f"reading {source if isinstance(source, Path) else 'the source'}"):
+    with (
+        our_fault(f"reading {source if isinstance(source, Path) else 'the source'}"),
+        _collector_paused(),
+    ):
         return open_source(source, settings.source), time.perf_counter() - start
 
 
@@ -254,7 +291,7 @@ def _build(
     from lanewise.codeobject.write import write_code_object
 
     start = time.perf_counter() - seconds_so_far
-    with our_fault(f"compiling {opened.source.name}"):
+    with our_fault(f"compiling {opened.source.name}"), _collector_paused():
         program = compile_module(opened.translate(entry), settings.compiler)
         binary = write_code_object(program)
     return Shader(opened.source.name, binary, program, 1000 * (time.perf_counter() - start))
@@ -263,12 +300,13 @@ def _build(
 def _load_kernels(source: Path | bytes, entry: str | None) -> dict[str, Shader]:
     from lanewise.codeobject.read import read_code_object
     from lanewise.frontend.source import read_file
+    from lanewise.runtime.preamble import shaders_of
 
     name = _name_of(source)
     binary = read_file(source) if isinstance(source, Path) else source
     with our_fault(f"reading {name}"):
         code = read_code_object(binary, name)
-    kernels = {loaded.kernel.interface.entry: loaded for loaded in code.kernels}
+    kernels = {loaded.kernel.interface.entry: loaded for loaded in shaders_of(code)}
     if not kernels:
         raise InputError("there is no kernel", Location(name))
     if entry is not None and entry not in kernels:

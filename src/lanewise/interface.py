@@ -14,6 +14,10 @@ SAMPLER_DESCRIPTOR_BYTES = 16
 POINTER_BYTES = 8
 UNSIZED = -1
 
+# A shader and its preamble kernel share a buffer of this name.
+PREAMBLE_BINDING = "lanewise.preamble"
+PREAMBLE_SUFFIX = "_preamble"
+
 
 class Kind(StrEnum):
     """What the argument segment holds for a binding."""

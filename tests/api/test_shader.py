@@ -63,6 +63,20 @@ def test_statistics_count_the_listed_instructions(scale):
     assert 4 * len(listed) <= scale.stats.code_bytes <= 12 * len(listed)
 
 
+def test_a_preamble_runs_first_even_after_loading():
+    source = """
+        kernel void k(global float *out, constant float *in, float x) {
+            out[get_global_id(0)] *= sqrt(x) / (in[0] * in[1] + x);
+        }"""
+    plain, split = (lanewise.compile(source, preamble=choice) for choice in (False, True))
+    assert split.stats.instructions < plain.stats.instructions
+    out, loaded = np.ones(2, np.float32), lanewise.load(split.binary)
+    loaded.run({"out": out, "in": np.float32([2, 3]), "x": 4}, local=2)
+    assert out == pytest.approx([0.2, 0.2])
+    with pytest.raises(lanewise.BindingError, match="'in'"):
+        loaded.run({"out": out, "x": 4}, local=2)
+
+
 def test_hlsl_resources_of_every_kind():
     pictures = [np.full((2, 2, 3), 51, np.uint8), np.float32([[[0, 0, 0, 0], [2, 4, 6, 8]]])]
     mix = np.arange(6).reshape(3, 2)
@@ -78,6 +92,8 @@ def test_hlsl_resources_of_every_kind():
     ("options", "message"),
     [
         ({"wave": 16}, "32 or 64"),
+        ({"max_vgprs": 2}, "8 to 256"),
+        ({"min_waves": 17}, "1 to 16"),
         ({"opt": 4}, "0, 1, 2 or 3"),
         ({"target": "gfx1O30"}, "did you mean gfx1030"),
         ({"defines": ["A"]}, "takes a dict"),

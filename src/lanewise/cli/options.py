@@ -77,6 +77,13 @@ _SOURCE_OPTIONS = (
         help="How hard to optimise.",
     ),
     click.option("--wave", type=int, metavar="32|64", help="Lanes in a wave."),
+    click.option("--max-vgprs", type=int, metavar="N", help="Use no more VGPRs; spill if need be."),
+    click.option(
+        "--min-waves", type=int, metavar="N", help="Leave registers for N waves per SIMD."
+    ),
+    click.option(
+        "--preamble", is_flag=True, help="Do dispatch-uniform work in a kernel of its own."
+    ),
     click.option(
         "--spec",
         "specialization",

@@ -15,6 +15,7 @@ from lanewise.interface import (
     DESCRIPTOR_BYTES,
     IMAGE_DESCRIPTOR_BYTES,
     POINTER_BYTES,
+    PREAMBLE_BINDING,
     UNSIZED,
     Binding,
     Dimension,
@@ -28,7 +29,7 @@ from lanewise.interface import (
 )
 from lanewise.runtime import names, printf
 from lanewise.runtime.images import Texture, sampler_descriptor, upload_texture
-from lanewise.runtime.layouts import Array, as_array, check_fits
+from lanewise.runtime.layouts import Array, as_array, check_fits, extent
 from lanewise.runtime.packing import Packed, describe
 from lanewise.runtime.transfers import Transfers
 from lanewise.runtime.values import Image, LocalMemory
@@ -100,6 +101,8 @@ class Arguments:
         owner, dot, ending = binding.name.rpartition(".")
         if binding.kind is Kind.PRINTF:
             return _pointer(self.printf_buffer())
+        if binding.name == PREAMBLE_BINDING and binding.layout:
+            return _pointer(self._memory.allocate("the preamble's results", extent(binding.layout)))
         if dot + ending == names.COUNTER:
             counters = [np.zeros(1, np.uint32) for _ in range(max(binding.count or 1, 1))]
             return self._bind(binding, counters[0] if binding.count is None else counters)

@@ -15,10 +15,12 @@ from lanewise.runtime.arguments import Arguments
 from lanewise.runtime.grid import Grid
 from lanewise.runtime.hidden import fill_hidden
 from lanewise.runtime.packing import describe
+from lanewise.runtime.preamble import find_preamble, joint_interface
 from lanewise.runtime.transfers import Transfers
 
 # Compilers widen loads of the last arguments, and HSA runtimes allow for it.
 _SEGMENT_GRANULE = 64
+_ONE = (1, 1, 1)
 
 
 def launch(
@@ -35,7 +37,9 @@ def launch(
     memory = Memory()
     transfers = Transfers(memory)
     size = (loaded.argument_bytes // _SEGMENT_GRANULE + 1) * _SEGMENT_GRANULE
-    arguments = Arguments(kernel.interface, values, transfers, size, kernel.lds_bytes)
+    preamble = find_preamble(code, loaded)
+    interface = joint_interface(loaded, preamble) if preamble else kernel.interface
+    arguments = Arguments(interface, values, transfers, size, kernel.lds_bytes)
     if arguments.lds_bytes > code.target.lds_bytes:
         raise BindingError(
             f"a workgroup would need {arguments.lds_bytes} bytes of local memory;"
@@ -44,7 +48,11 @@ def launch(
     fill_hidden(arguments, kernel, grid)
     segment = memory.allocate("the kernel arguments", bytes(arguments.segment), writable=False)
     dynamic_lds = arguments.lds_bytes - kernel.lds_bytes
-    counts = dispatch(code, loaded, memory, segment, grid.groups, grid.local, dynamic_lds, options)
+    counts = Counts()
+    if preamble:
+        counts = dispatch(code, preamble, memory, segment, _ONE, _ONE, options=options)
+    main = dispatch(code, loaded, memory, segment, grid.groups, grid.local, dynamic_lds, options)
+    counts = Counts(counts.by_unit + main.by_unit, counts.by_pc | main.by_pc)
     if arguments.printf_address:
         buffer = memory.read(arguments.printf_address)
         sys.stdout.write(printf.render(buffer, kernel.interface.printf_formats))

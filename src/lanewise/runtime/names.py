@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from lanewise.errors import BindingError
-from lanewise.interface import Binding, Interface, Kind, StructLayout
+from lanewise.interface import PREAMBLE_BINDING, Binding, Interface, Kind, StructLayout
 
 # What the runtime supplies itself, by the ending of the binding's name.
 COUNTER = ".counter"
@@ -58,6 +58,7 @@ def unknown_name(problem: str, key: object, names: Iterable[str]) -> BindingErro
 def is_argument(binding: Binding) -> bool:
     """Whether the source lists it, and not the compiler."""
     implicit = binding.name.endswith((COUNTER, CHANNEL_ORDER, CHANNEL_DATA_TYPE))
+    implicit |= binding.name == PREAMBLE_BINDING
     return not (implicit or binding.preset or binding.kind is Kind.PRINTF)
 
 
