@@ -142,4 +142,5 @@ def added(body):
         line.strip().replace("killed ", "").split(", implicit")[0] for line in body.splitlines()
     )
     # LLVM repeats some waits without looking whether they are there already.
-    return [line for line, _ in groupby(lines) if ADDED.match(line)]
+    code = (line for line in lines if line and not line.startswith(("bb.", "successors")))
+    return [line for line, _ in groupby(code) if ADDED.match(line)]

@@ -10,7 +10,7 @@ from lanewise.codeobject.program import Program
 from lanewise.ir.nodes import Module
 from lanewise.passes.driver import REQUIRED, Observer
 from lanewise.passes.options import CompileOptions
-from lanewise.passes.pipeline import optimize
+from lanewise.passes.pipeline import optimize, split_preamble
 
 _OPTIONAL = {p.name for p in (*PREPARATION, *MACHINE_PASSES) if p.lowest_level != REQUIRED}
 
@@ -18,8 +18,15 @@ _OPTIONAL = {p.name for p in (*PREPARATION, *MACHINE_PASSES) if p.lowest_level !
 def compile_module(
     module: Module, options: CompileOptions, observer: Observer | None = None
 ) -> Program:
-    """Optimise the module, in place, and generate its code."""
-    optimize(
-        module, replace(options, disabled_passes=options.disabled_passes - _OPTIONAL), observer
-    )
-    return generate_code(Compilation(module, options), observer)
+    """Optimise the module, in place, and generate its code. A preamble is a second kernel."""
+    portable = replace(options, disabled_passes=options.disabled_passes - _OPTIONAL)
+    preamble = split_preamble(module, portable) if options.preamble else None
+    optimize(module, portable, observer)
+    program = generate_code(Compilation(module, options), observer)
+    if preamble:
+        optimize(preamble, portable)
+        extra = generate_code(Compilation(preamble, options))
+        program.code += extra.code
+        program.kernels += extra.kernels
+        program.data += extra.data
+    return program

@@ -32,6 +32,10 @@ SAVED_EXEC = 98  # A pair, and the one after it, for the code that saves whole V
 RESERVED_SGPRS_END = 101
 
 
+def symbol_for(name: str) -> str:
+    return "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in name)
+
+
 @dataclass(slots=True)
 class Callee:
     symbol: str
@@ -46,7 +50,7 @@ class Linkage:
         self.callees: dict[Function, Callee] = {}
         for function in reversed(graph.bottom_up):
             name = module.interface.entry if function is module.entry else function.name
-            symbol = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
+            symbol = symbol_for(name)
             if function is not module.entry:
                 symbol = f"__function_{len(self.callees)}_{symbol}"
             reaches = reverse_postorder(function, lambda f: [call.attr for call in graph.calls[f]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.backend.gcn.convention import symbol_for
 from lanewise.codeobject.program import Data
 from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
@@ -42,7 +43,8 @@ class Frame:
         }
         for number, variable in enumerate(v for v in used if v.space is Space.CONSTANT):
             contents = (variable.contents or b"").ljust(align_up(variable.size, 4), b"\0")
-            self.data[variable] = Data(f"__constant_{number}", contents, max(variable.align, 4))
+            symbol = f"__constant_{number}_{symbol_for(module.interface.entry)}"
+            self.data[variable] = Data(symbol, contents, max(variable.align, 4))
         self._check_limits(module)
         size_is_known = module.interface.workgroup_size is not None
         self.waves_are_full = size_is_known and self.lanes % wave_size == 0

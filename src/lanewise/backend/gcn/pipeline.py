@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.backend.gcn.allocate.check import check_allocation
 from lanewise.backend.gcn.allocate.driver import allocate_registers
+from lanewise.backend.gcn.clauses import form_clauses
 from lanewise.backend.gcn.code import CodeBlock
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.dead_code import remove_dead_code
@@ -27,6 +28,7 @@ from lanewise.backend.gcn.prepare.images import lower_coordinates
 from lanewise.backend.gcn.prepare.memory import legalize_memory
 from lanewise.backend.gcn.prepare.waterfall import insert_waterfalls
 from lanewise.backend.gcn.prepare.waves import lower_wave_ops
+from lanewise.backend.gcn.schedule.after_allocation import interleave
 from lanewise.backend.gcn.schedule.before_allocation import schedule
 from lanewise.backend.gcn.select.driver import select_instructions
 from lanewise.backend.gcn.select.selector import Selector
@@ -113,8 +115,12 @@ MACHINE_PASSES = (
                 "Picks the forms with the shortest encodings."),
     MachinePass("waits", _on_code(insert_waits), REQUIRED,
                 "Waits for each load as late as possible, and for no more than is needed."),
+    MachinePass("interleave", _on_code(interleave), 2,
+                "Moves independent arithmetic between an instruction and the use of its result."),
     MachinePass("hazards", _on_code(resolve_hazards), REQUIRED,
                 "Separates the instructions that this chip cannot run close together."),
+    MachinePass("clauses", _on_code(form_clauses), 1,
+                "Marks runs of loads, so that other waves do not come between them."),
 )
 # fmt: on
 

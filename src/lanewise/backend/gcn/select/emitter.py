@@ -17,6 +17,7 @@ from lanewise.backend.gcn.mir import (
     fresh,
 )
 from lanewise.ir.nodes import Inst, Value
+from lanewise.isa.formats.vector import source_types
 from lanewise.isa.instruction import NULL, VCC, VGPR0, Imm, Reg
 from lanewise.isa.opcodes import Format, Kind, Opcode, OperandType, opcode_table
 from lanewise.isa.operands import is_inline, literal_dword
@@ -29,6 +30,8 @@ Source = Value | Piece | Pieces | Reg | int
 DWORD = 0xFFFF_FFFF
 ZERO = Imm(0)
 ONES = Imm(DWORD)
+
+_NO_LITERAL = frozenset({"src0_sel", "src1_sel", "dpp_ctrl"})
 
 
 def is_vector(pieces: Pieces) -> bool:
@@ -212,7 +215,7 @@ class Emitter:
     def valu(self, name: str, *sources: Source, **modifiers: int) -> Virtual:
         """A vector instruction. Returns its result; `carry_of` finds a second one."""
         opcode = self.opcodes[name]
-        uses = self._vector_operands(opcode, sources, self.short_form_only(modifiers))
+        uses = self._vector_operands(opcode, sources, modifiers)
         if not opcode.defs:
             self.emit(name, [], uses, **modifiers)
             return Virtual()
@@ -240,10 +243,6 @@ class Emitter:
         room = self.target.constant_bus_reads
         return len(scalars - inline) <= room and literals <= self.target.has(Feature.VOP3_LITERAL)
 
-    @staticmethod
-    def short_form_only(modifiers: dict[str, int]) -> bool:
-        return "src0_sel" in modifiers or "src1_sel" in modifiers or "dpp_ctrl" in modifiers
-
     def _constant_operand(
         self, pieces: Pieces, type: OperandType, literals: set[int], may_add_literal: bool
     ) -> Imm | None:
@@ -263,16 +262,18 @@ class Emitter:
         return None
 
     def _vector_operands(
-        self, opcode: Opcode, sources: Sequence[Source], no_literal: bool
+        self, opcode: Opcode, sources: Sequence[Source], modifiers: dict[str, int]
     ) -> list[Operand]:
         room = 1 if "one_scalar" in opcode.flags else self.target.constant_bus_reads
         room -= VCC in opcode.reads
-        no_literal = no_literal or not self.target.has(Feature.VOP3_LITERAL)
+        no_literal = "mix" in opcode.flags or not _NO_LITERAL.isdisjoint(modifiers)
+        no_literal |= not self.target.has(Feature.VOP3_LITERAL)
+        types = source_types(opcode, modifiers)
         uses: list[Operand] = [None] * len(sources)
         on_bus: set[Operand] = set()
         literals: set[int] = set()
         flexible = []
-        for index, (source, type) in enumerate(zip(sources, opcode.uses, strict=True)):
+        for index, (source, type) in enumerate(zip(sources, types, strict=True)):
             if isinstance(source, Reg):
                 uses[index] = source
                 on_bus.add(source)

@@ -19,7 +19,6 @@ from lanewise.ir import ops
 from lanewise.ir.flags import NO_NAN, NO_SIGNED_ZERO
 from lanewise.ir.nodes import Const, Inst, Value, float_const
 from lanewise.ir.types import B16, B32, B64
-from lanewise.isa.operands import is_inline
 from lanewise.isa.targets import Feature
 
 _STEMS = {
@@ -118,9 +117,7 @@ def _mixed_precision(s: Selector, inst: Inst) -> Pieces | None:
             value = field.source
             modifiers["op_sel"] |= field.offset // 16 << index
             modifiers["op_sel_hi"] |= 1 << index
-        # LLVM's syntax cannot spell a single-precision literal here.
-        is_literal = isinstance(value, Const) and not is_inline(value.bits, 32, s.target)
-        sources.append(s.scalar(value) if is_literal else value)
+        sources.append(value)
         modifiers["neg"] ^= negated << index
         modifiers["abs"] |= absolute << index
     return s.valu(

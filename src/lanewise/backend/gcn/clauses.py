@@ -1,0 +1,35 @@
+"""Marks runs of like loads as clauses, which no other wave's accesses can come between.
+
+That keeps neighbouring loads together in the cache. It runs last, since nothing may be put inside
+a clause. A chip that replays faulted loads gets none: a load there may overwrite an address that
+an earlier one of its clause would need again.
+"""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from lanewise.backend.gcn.code import CodeBlock
+from lanewise.isa.instruction import Imm, Instruction
+from lanewise.isa.targets import Feature, Target
+
+_KINDS = ("buffer_load", "global_load", "image_load", "image_sample", "image_gather")
+_FEWEST, _MOST = 3, 63
+
+
+def form_clauses(blocks: list[CodeBlock], target: Target, wave_size: int) -> None:
+    if target.has(Feature.XNACK):
+        return
+    for block in blocks:
+        code = []
+        for kind, group in groupby(block.instructions, _kind):
+            run = list(group)
+            if kind and len(run) >= _FEWEST:
+                length = Imm(min(len(run), _MOST) - 1)
+                code.append(Instruction("s_clause", (), (length,), {}, run[0].location))
+            code += run
+        block.instructions = code
+
+
+def _kind(instruction: Instruction) -> str | None:
+    return next((kind for kind in _KINDS if instruction.name.startswith(kind)), None)
