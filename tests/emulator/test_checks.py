@@ -110,6 +110,12 @@ def test_hazards_of_gfx1010_only(name):
     run(re.sub(r"\{(.*?)\|.*?\}", r"\1", HAZARDS[name]))
 
 
+def test_a_carry_into_the_null_register_ends_the_exec_hazard():
+    between = "{v_add_nc_u32 v2,|v_add_co_u32 v2, null,} v0, v0"
+    text = f"s_mov_b32 s20, exec_lo; {between}; v_cmpx_le_u32 0, v0"
+    assert_fires("hazard VcmpxExecWAR", text, target="gfx1010")
+
+
 UNDEFINED = [
     ("v2 is stored", f"v_add_nc_u32 v2, 1, {{v9|v0}}; {STORE}"),
     ("v2 is stored", f"v_and_b32 v2, {{1|0}}, v9; {STORE}"),

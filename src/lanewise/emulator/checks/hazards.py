@@ -14,7 +14,7 @@ from lanewise.emulator.checks.waits import limits
 from lanewise.emulator.memory import Fault
 from lanewise.emulator.translate.step import Step, span
 from lanewise.isa.instruction import EXEC, Reg, RegList
-from lanewise.isa.opcodes import Format, Unit
+from lanewise.isa.opcodes import Format, Kind, Unit
 from lanewise.isa.targets import Feature, Target
 
 _SGPRS = span(0, 128)
@@ -78,7 +78,8 @@ def _vcmpx_exec_war(armed: int, step: Step) -> int | None:
     if step.opcode.unit in _VECTOR_ALU:
         if armed and step.writes & _EXEC:
             return None
-        return 0 if step.writes & _SGPRS or step.opcode.format is Format.VOPC else armed
+        # A scalar destination ends the hazard, even if it is the null register.
+        return armed if all(result.kind is Kind.VGPR for result in step.opcode.defs) else 0
     if step.opcode.unit in (Unit.SALU, Unit.SMEM) and step.reads & _EXEC:
         return 1
     return 0 if _drains(step, _SA_SDST) else armed

@@ -19,7 +19,7 @@ from lanewise.emulator.translate.transfer import (
     bind_load,
     bind_store,
 )
-from lanewise.emulator.vector import I64, U32
+from lanewise.emulator.vector import I64, U32, join
 from lanewise.emulator.waves import PRIVATE_APERTURE, SCRATCH_CONTENTS, SHARED_APERTURE, Waves
 from lanewise.isa.instruction import FLAT_SCRATCH, Operand, Reg
 from lanewise.isa.opcodes import Format
@@ -76,8 +76,9 @@ def _global_locator(step: Step, size: int) -> Locate:
 
 
 def _flat_scratch(step: Step) -> Reader:
+    """Not recorded as a source: most flat accesses do not use it, and garbage in it is a stray."""
     step.keeps |= SCRATCH_CONTENTS
-    return step.read(Reg(FLAT_SCRATCH), 8)
+    return lambda w: join(w.registers[FLAT_SCRATCH + 1], w.registers[FLAT_SCRATCH])
 
 
 def _scratch_locator(step: Step, size: int) -> Locate:
