@@ -57,3 +57,11 @@ def test_bad_input_gets_one_message_and_no_output(lanewise, line, status, messag
     outcome = lanewise(line)
     assert outcome[0] == status and message in outcome[2]
     assert not Path("out").exists()
+
+
+def test_the_manuals_kernel_runs(lanewise):
+    manual = (Path(__file__).parents[2] / "docs" / "assembly.md").read_text()
+    Path("square.s").write_text(manual.split("```asm\n")[1].split("```")[0])
+    assert lanewise("asm square.s -o square.hsaco") == (0, "", "")
+    assert lanewise("run square.hsaco --bind data=1,2,3,4 --save data=out.npy")[0] == 0
+    assert np.load("out.npy").tolist() == [1, 4, 9, 16]
