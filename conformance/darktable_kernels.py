@@ -168,4 +168,9 @@ _INTEGERS = {
     r"c[xy]|r_?[xy]|rin_[xy]|roi_in_[xy]|[xy]offs|offs|left|top|roixy|bxy": 0,
     r".*": 1,
 }
-_SPECIAL: dict[str, dict[str, Any]] = {}
+_SPECIAL: dict[str, dict[str, Any]] = {
+    "rawprepare_1f|rawprepare_1f_gainmap": {"in": _integer_image},
+    "rawoverexposed_.*": {"raw": _integer_image},
+    "diffuse_pde|build_mask|inpaint_mask": {"mask": _integer_image},
+    "filmic_mask_clipped_pixels": {"is_clipped": _integer_image},
+}

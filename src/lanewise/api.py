@@ -197,6 +197,9 @@ class Settings:
         for what, value, lowest, highest in limits:
             if value is not None and value not in range(lowest, highest + 1):
                 raise InputError(f"on {chip.name} {what} is {lowest} to {highest}, not {value!r}")
+        for name in source.get("defines", ()):
+            if not isinstance(name, str) or not name.partition("(")[0].isidentifier():
+                raise InputError(f"{name!r} cannot be the name of a macro")
         compiler = CompileOptions(chip, wave, opt, max_vgprs, min_waves, preamble)
         return Settings(SourceOptions(wave_size=wave, **source), compiler)
 

@@ -54,7 +54,7 @@ __attribute__((used)) global char *__printf_alloc(uint size) {
 """
 
 
-@pytest.fixture(scope="module", params=["llvm", "lanewise"])
+@pytest.fixture(scope="module", params=["llvm-v4", "llvm-v5", "lanewise"])
 def kernel(request, tmp_path_factory):
     oracles.program("clang-22")
     folder = tmp_path_factory.mktemp("kernels")
@@ -63,7 +63,8 @@ def kernel(request, tmp_path_factory):
     if request.param == "lanewise":
         return functools.cache(lambda entry: lanewise.compile(source, entry=entry))
     oracles.program("ld.lld-22")
-    return functools.partial(lanewise.load, llvm_build.build_in(folder, source, "gfx1030"))
+    flags = [f"-mcode-object-version={request.param[-1]}"]
+    return functools.partial(lanewise.load, llvm_build.build_in(folder, source, "gfx1030", flags))
 
 
 def test_local_memory_and_global_offset(kernel):
@@ -94,7 +95,7 @@ def test_image_queries_and_a_literal_sampler(kernel):
     assert out.tolist() == [volume[3, 1, 2, 1], 0, 4, 1, 1]
 
 
-@pytest.mark.parametrize("compiler", ["llvm", "lanewise"])
+@pytest.mark.parametrize("compiler", ["llvm-v6", "lanewise"])
 def test_printf(compiler, capsys, tmp_path):
     if compiler == "lanewise":
         shader = lanewise.compile(GREET)
@@ -102,7 +103,8 @@ def test_printf(compiler, capsys, tmp_path):
         oracles.program("ld.lld-22")
         source = tmp_path / "greet.cl"
         source.write_text(PRINTF_ALLOCATOR + GREET)
-        shader = lanewise.load(llvm_build.build_in(tmp_path, source, "gfx1030", ["-nogpulib"]))
+        flags = ["-nogpulib", "-mcode-object-version=6"]
+        shader = lanewise.load(llvm_build.build_in(tmp_path, source, "gfx1030", flags))
     shader.run({"n": -4, "v": (1.5, 2)}, local=2)
     assert capsys.readouterr().out == "items: -4 1.5 1.5,2 -4,3\n" * 2
 

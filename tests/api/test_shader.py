@@ -94,6 +94,7 @@ def test_hlsl_resources_of_every_kind():
         ({"wave": 16}, "32 or 64"),
         ({"max_vgprs": 2}, "8 to 256"),
         ({"min_waves": 17}, "1 to 16"),
+        ({"defines": {"": 3}}, "name of a macro"),
         ({"opt": 4}, "0, 1, 2 or 3"),
         ({"target": "gfx1O30"}, "did you mean gfx1030"),
         ({"defines": ["A"]}, "takes a dict"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import math
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -44,12 +45,7 @@ def parse_binding(interface: Interface, name: str, text: str) -> object:
     try:
         value = _parse_literal(text)
     except (ValueError, RecursionError):
-        array = _read_array(Path(text))
-        return (
-            array
-            if member or Path(text).suffix.lower() in (".npy", ".png")
-            else _typed(array, binding)
-        )
+        return _file_value(name, Path(text), binding, member)
     is_buffer = binding.kind in (Kind.STORAGE_BUFFER, Kind.POINTER) and member is None
     if is_buffer and binding.layout and value is not None:
         listed = value if isinstance(value, list | dict) else [value]
@@ -139,6 +135,13 @@ def _parse_sampler(name: str, words: str) -> Sampler:
             raise BindingError(f"the sampler '{name}' cannot be '{word}'; the words are {known}")
         settings |= _SAMPLER_WORDS[word]
     return Sampler(**settings)
+
+
+def _file_value(name: str, path: Path, binding: Binding, member: str | None) -> Array:
+    if not path.suffix and not os.path.exists(path):
+        raise BindingError(f"'{name}={path}' is neither a value nor a file; see `run --help`")
+    array = _read_array(path)
+    return array if member or path.suffix.lower() in (".npy", ".png") else _typed(array, binding)
 
 
 def _typed(raw: Array, binding: Binding) -> Array:

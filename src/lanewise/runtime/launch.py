@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
@@ -48,13 +49,13 @@ def launch(
     fill_hidden(arguments, kernel, grid)
     segment = memory.allocate("the kernel arguments", bytes(arguments.segment), writable=False)
     dynamic_lds = arguments.lds_bytes - kernel.lds_bytes
-    counts = Counts()
-    if preamble:
-        counts = dispatch(code, preamble, memory, segment, _ONE, _ONE, options=options)
-    main = dispatch(code, loaded, memory, segment, grid.groups, grid.local, dynamic_lds, options)
-    counts = Counts(counts.by_unit + main.by_unit, counts.by_pc | main.by_pc)
-    if arguments.printf_address:
-        buffer = memory.read(arguments.printf_address)
-        sys.stdout.write(printf.render(buffer, kernel.interface.printf_formats))
+    run = partial(dispatch, code, memory=memory, argument_address=segment, options=options)
+    first = run(preamble, groups=_ONE, local=_ONE) if preamble else Counts()
+    try:
+        main = run(loaded, groups=grid.groups, local=grid.local, dynamic_lds_bytes=dynamic_lds)
+    finally:  # What was printed before a fault helps to find it.
+        if arguments.printf_address:
+            buffer = memory.read(arguments.printf_address)
+            sys.stdout.write(printf.render(buffer, interface.printf_formats))
     transfers.write_back()
-    return counts
+    return Counts(first.by_unit + main.by_unit, first.by_pc | main.by_pc)

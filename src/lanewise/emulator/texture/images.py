@@ -169,7 +169,7 @@ def _atomic(
         )
     index, inside = _locate(access, surface, address)
     operands = np.stack(data[: len(access.components)], axis=1)[inside].view(f"<u{4 * dwords}")
-    storage = Storage.over(surface.texels(write=True).reshape(-1))
+    storage = Storage(surface.texels(write=True).reshape(-1))
     offsets = index[inside] * surface.format.size
     old = np.zeros((len(index), 1), operands.dtype)
     compare = operands[:, 1].copy() if compares else None
