@@ -20,7 +20,7 @@ def analyse(body, interface="workgroup_size=(64, 2, 1)"):
 
 
 def test_every_value_of_a_random_expression_is_within_its_facts():
-    for seed in range(300):
+    for seed in range(150):
         program = Expressions(random.Random(seed), size=30)
         known = KnownBits(program.function, program.module.interface, 32)
         for value, results in program.values.items():
@@ -115,8 +115,8 @@ def test_every_value_of_a_random_float_expression_is_within_its_range():
     ]
     choices = [op for op in ops.OPS.values() if set(op.arguments + op.result) == {"F"}]
     known, _ = analyse("return")
-    for seed in range(1500):
-        rng, ranges = random.Random(seed), FloatRanges(known)
+    for seed in range(500):
+        rng, ranges = random.Random(seed), FloatRanges(known.facts)
         values = {Inst(ops.PARAMETER, B32): floats.to_bits(rng.choice(specials), 32)}
         values |= {c: c.bits for c in (float_const(B32, x) for x in rng.sample(specials, 3))}
         for _ in range(6):

@@ -23,7 +23,7 @@ from tests.support.symbolic import MEANING, Number, Paths, does_not_wrap, resize
 
 ALL_WIDTHS = bool(os.environ.get("LANEWISE_ALL_WIDTHS"))
 QUARTER = {"31": "7", "32": "8", "64": "16"}
-BIT_BLAST = z3.TryFor(z3.Then("simplify", "propagate-values", "bit-blast", "sat"), 3000)
+BIT_BLAST = z3.Then(z3.With("simplify", som=True), "propagate-values", "bit-blast", "sat")
 INTEGER_RULES = [rule for rule in RULES if not is_about_floats(rule)]
 
 
@@ -95,6 +95,7 @@ class Leaf(SimpleNamespace):
 
 def _solve(formulas):
     solver = BIT_BLAST.solver()
+    solver.set("timeout", 20_000)
     solver.add(*formulas)
     return solver.check(), solver
 

@@ -259,6 +259,16 @@ def test_division_within_a_few_ulp_covers_the_whole_range(dividend, flush):
             assert ulp_error(found, Fraction(a) / Fraction(b), 32) <= 2.5, row
 
 
+@pytest.mark.parametrize("bound", ["fmax %b, 1e-30", "fsat %b", "u2f %b"])
+def test_a_divisor_of_known_range_needs_less_scaling(bound):
+    body = f"%y: b32 = {bound}; %r = fdiv 3.0, %y fewulp"
+    values = [[0, x] for x in float_bits(32, 100, random.Random(0))]
+    divisors = lowered(f"%r: b32 = {bound}", [32, 32], 32)(values)
+    for bits, found in zip(divisors, lowered(body, [32, 32], 32)(values), strict=True):
+        if 0 < (y := floats.to_float(bits, 32)) < math.inf:
+            assert ulp_error(found, 3 / Fraction(y), 32) <= 2.5
+
+
 @pytest.mark.parametrize("flags", ["", "fewulp"])
 def test_half_division(flags):
     values = float_bits(16, 10, random.Random(0))

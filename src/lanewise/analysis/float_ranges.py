@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lanewise.analysis.known_bits import KnownBits
+from lanewise.analysis.facts import Facts
 from lanewise.ir import floats, ops
 from lanewise.ir.flags import NO_NAN
-from lanewise.ir.nodes import Const, Inst, Value
+from lanewise.ir.nodes import Block, Const, Inst, Value
 from lanewise.ir.ops import Op
 
 MAX_DEPTH = 6
@@ -38,8 +38,8 @@ ANY = FloatRange()
 
 
 class FloatRanges:
-    def __init__(self, known: KnownBits) -> None:
-        self.known = known
+    def __init__(self, integer_facts: Callable[[Value, Block], Facts]) -> None:
+        self._integer_facts = integer_facts
         self._ranges: dict[Value, FloatRange] = {}
 
     def of(self, value: Value, depth: int = 0) -> FloatRange:
@@ -60,7 +60,7 @@ class FloatRanges:
             self._ranges[inst] = ANY
             return _either(self.of(args[-2], depth), self.of(args[-1], depth))
         if op is ops.S2F or op is ops.U2F:
-            facts = self.known.facts(args[0], inst.block)
+            facts = self._integer_facts(args[0], inst.block)
             low, high = (facts.smin, facts.smax) if op is ops.S2F else (facts.umin, facts.umax)
             found = FloatRange(float(low), float(high), nan=False, integral=True)
         elif transfer := _TRANSFER.get(op):
@@ -68,6 +68,8 @@ class FloatRanges:
             if op in (ops.FMUL, ops.FMA) and args[0] is args[1]:
                 ranges[0] = ranges[1] = _absolute(ranges[0])
             found = transfer(*ranges)
+        elif op is ops.AND or op is ops.OR:
+            found = _of_bits(self._integer_facts(inst, inst.block), inst.type.bits)
         else:
             return ANY
         found = _rounded(found, inst.type.bits)
@@ -78,6 +80,13 @@ def _constant(number: float, width: int) -> FloatRange:
     if math.isnan(number):
         return ANY
     return _rounded(FloatRange(number, number, False, number.is_integer(), abs(number)), width)
+
+
+def _of_bits(facts: Facts, width: int) -> FloatRange:
+    """Positive floats are ordered as their bits are."""
+    if facts.umax > floats.infinity(width):
+        return ANY
+    return FloatRange(floats.to_float(facts.umin, width), floats.to_float(facts.umax, width), False)
 
 
 def _rounded(exact: FloatRange, width: int) -> FloatRange:
@@ -146,6 +155,12 @@ def _root(a: FloatRange) -> FloatRange:
     return FloatRange(low, high, a.nan or a.low < 0)
 
 
+def _reciprocal(a: FloatRange) -> FloatRange:
+    if a.low < 2.0**-126:
+        return FloatRange(nan=a.nan)
+    return FloatRange(0.0, _above(1 / a.low), a.nan)
+
+
 def _whole(a: FloatRange) -> FloatRange:
     low = float(math.floor(a.low)) if math.isfinite(a.low) else a.low
     high = float(math.ceil(a.high)) if math.isfinite(a.high) else a.high
@@ -163,6 +178,7 @@ _TRANSFER: dict[Op, Callable[..., FloatRange]] = {
     ops.FMIN: lambda a, b: _negated(_maximum(_negated(a), _negated(b))),
     ops.FSAT: lambda a: FloatRange(0.0, 1.0, nan=False),
     ops.FRACT: lambda a: FloatRange(0.0, 1.0, nan=not a.finite),
+    ops.RCP: _reciprocal,
     ops.FCONVERT: lambda a: a,
     ops.SQRT: _root,
     ops.SQRT_APPROX: _root,

@@ -23,15 +23,16 @@ from lanewise.analysis.facts import (
     facts_of,
     given_comparison,
 )
+from lanewise.analysis.float_ranges import FloatRanges
 from lanewise.interface import Interface
 from lanewise.ir import ops
 from lanewise.ir.attributes import System, SystemValue
 from lanewise.ir.flags import NO_SIGNED_WRAP, NO_UNSIGNED_WRAP
+from lanewise.ir.floats import saturating_integer
 from lanewise.ir.nodes import Block, Const, Function, Inst, Value
 
 MAX_GUARDS = 8  # For one value; a long switch would else make each query slow.
 MAX_GRID = (1 << 32) - 1  # Work-items along an axis: the dispatch packet has 32 bits for it.
-_FROM_ANOTHER_LANE = (ops.READ_FIRST,)
 
 
 class KnownBits:
@@ -39,6 +40,9 @@ class KnownBits:
         self.function = function
         self.interface = interface
         self.wave_size = wave_size
+        self.floats = FloatRanges(self.facts)
+        # A second one for our own use, which never asks for more, so that neither recurses.
+        self._floats = FloatRanges(lambda value, _: self._current(value))
         self._facts: dict[Value, Facts] = {}
         self._guards: dict[Value, list[tuple[Block, Comparison]]] = {}
         for block in function.blocks:
@@ -125,7 +129,7 @@ class KnownBits:
     def _inputs(self, inst: Inst) -> list[Value]:
         if inst.op is ops.PHI:
             return self._phi_inputs(inst)
-        if inst.op not in TRANSFER and inst.op not in _FROM_ANOTHER_LANE:
+        if inst.op not in TRANSFER and inst.op is not ops.READ_FIRST:
             return []
         inputs = inst.args
         for arg in inst.args:
@@ -179,13 +183,25 @@ class KnownBits:
             return self._phi(inst)
         if op is ops.SYSTEM:
             return facts_of(32, 0, 0, *system_range(inst.attr, self.interface, self.wave_size))
-        if op in _FROM_ANOTHER_LANE:
+        if op is ops.READ_FIRST:
             return self._current(inst.args[0])
+        if op is ops.F2S or op is ops.F2U:
+            return self._converted(inst)
         if op is ops.BALLOT:
             return facts_of(64, umax=(1 << self.wave_size) - 1)
         if op is ops.FREXP_EXPONENT:
             return facts_of(32, smin=-1073, smax=1024)
         return UNKNOWN[width]
+
+    def _converted(self, inst: Inst) -> Facts:
+        width, real = inst.type.bits, self._floats.of(inst.args[0])
+        limits = UNKNOWN[width][4:] if inst.op is ops.F2S else UNKNOWN[width][2:4]
+        low, high = (saturating_integer(bound, *limits) for bound in (real.low, real.high))
+        if real.nan:
+            low, high = min(low, 0), max(high, 0)
+        if inst.op is ops.F2S:
+            return facts_of(width, smin=low, smax=high)
+        return facts_of(width, umin=low, umax=high)
 
     def _phi(self, phi: Inst) -> Facts:
         result = None

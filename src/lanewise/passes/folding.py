@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from lanewise.analysis.known_bits import KnownBits
 from lanewise.ir import ops
 from lanewise.ir.builder import fold
@@ -14,27 +12,22 @@ from lanewise.ir.nodes import (
     Inst,
     Value,
     const,
-    float_const,
     undef,
 )
 
-_SPREADS_UNDEFINED = (
-    *(ops.IADD, ops.ISUB, ops.XOR, ops.NOT, ops.FNEG, ops.TRUNC, ops.HIGH, ops.EXTRACT),
-    *(ops.IEQ, ops.INE),
-)
-_SPREADS_NAN = (ops.FADD, ops.FSUB, ops.FMUL, ops.FMA, ops.FDIV)
+MAX_WEB = 6
+
+_SPREADS_UNDEFINED = (ops.NOT, ops.FNEG, ops.TRUNC, ops.HIGH, ops.EXTRACT)
 _SAME_IN_EVERY_LANE = (ops.READ_FIRST, ops.READ_LANE, ops.REDUCE, ops.BALLOT)
 
 
 def fold_undefined(inst: Inst) -> Value | None:
-    """Give an undefined argument whichever value leaves least to compute."""
+    """An undefined argument may have any value: a select takes its other one, and the rest zero."""
     op, args = inst.op, inst.args
     if op is ops.SELECT:
         return args[2] if args[1].op is UNDEFINED else args[1]
     if op in _SPREADS_UNDEFINED:
         return undef(inst.type)
-    if op in _SPREADS_NAN:
-        return float_const(inst.type, math.nan)
     if op.evaluator is not None and op is not ops.PTRADD:
         inst.set_args([const(arg.type, 0) if arg.op is UNDEFINED else arg for arg in args])
     return None
@@ -43,24 +36,18 @@ def fold_undefined(inst: Inst) -> Value | None:
 def fold_phi(phi: Inst, known: KnownBits) -> Value | None:
     """The one value that a phi can have, looking through the phis that only pass it round."""
     only = None
-    partly_undefined = False
     web = [phi]
     for member in web:
         for arg in member.args:
-            if arg.op is UNDEFINED:
-                partly_undefined = True
-            elif arg is not only and arg not in web:
-                if only is None and arg.op is not ops.PHI:
-                    only = arg
-                elif isinstance(arg, Inst) and arg.op is ops.PHI and len(web) < 6:
-                    web.append(arg)
-                else:
-                    return _direct_value(phi, known)
-    if only is None:
-        return undef(phi.type)
-    if partly_undefined and not _available(only, phi, known):
-        return _direct_value(phi, known)
-    return only
+            if arg is only or arg in web:
+                continue
+            if isinstance(arg, Inst) and arg.op is ops.PHI and len(web) < MAX_WEB:
+                web.append(arg)
+            elif only is None and arg.op is not ops.PHI:
+                only = arg
+            else:
+                return _direct_value(phi, known)
+    return only or undef(phi.type)
 
 
 def _direct_value(phi: Inst, known: KnownBits) -> Value | None:

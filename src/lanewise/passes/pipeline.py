@@ -145,7 +145,7 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
     "dead-code",
     Then(["reassociate"], ["value-numbering"]),
     "hoist-common",
-    "vectorize",
+    Then(["vectorize"], ["fold-offsets"]),
     "simplify-lowered",
     "fuse",
     "value-numbering",

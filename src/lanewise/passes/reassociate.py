@@ -17,7 +17,7 @@ from itertools import combinations
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.flags import CONTRACT, FAST_MATH, NO_SIGNED_ZERO, REASSOCIATE
-from lanewise.ir.nodes import Block, Const, Function, Inst, Value
+from lanewise.ir.nodes import Block, Const, Function, Inst, Value, const
 from lanewise.ir.ops import Op
 from lanewise.passes.context import PassContext
 from lanewise.passes.dead_code import erase_if_unused
@@ -108,7 +108,29 @@ def _tree(root: Inst) -> _Tree:
                 pending.append((arg, sign))
             else:
                 tree.leaves.append((arg, sign))
+    if tree.op is ops.IADD and len(tree.nodes) > 1:
+        _gather_terms(tree)
     return tree
+
+
+def _gather_terms(tree: _Tree) -> None:
+    """Cancel opposite terms. If the sum has a constant anyway, it takes in those of its terms."""
+    counts: dict[Value, int] = {}
+    has_constant = any(isinstance(value, Const) for value, _ in tree.leaves)
+    for value, negated in tree.leaves:
+        is_offset = has_constant and value.op is ops.IADD and isinstance(value.args[1], Const)
+        for term in value.args if is_offset else [value]:
+            counts[term] = counts.get(term, 0) + (-1 if negated else 1)
+    total = sum(count * term.bits for term, count in counts.items() if isinstance(term, Const))
+    tree.leaves = [
+        (term, count < 0)
+        for term, count in counts.items()
+        if not isinstance(term, Const)
+        for _ in range(abs(count))
+    ]
+    constant = const(tree.nodes[0].type, total)
+    if constant.bits or all(negated for _, negated in tree.leaves):
+        tree.leaves.append((constant, False))
 
 
 def _is_product(group: _Group) -> bool:
@@ -174,6 +196,7 @@ class _Planner:
         made: dict[Value, _Group] = {}
         for node in reversed(tree.nodes):
             a, b = (made.get(arg) or self._leaf(tree, arg, False) for arg in node.args)
+            b.negated = node.op is not tree.op
             made[node] = self._join(tree.op, a, b)
         return made[tree.nodes[0]]
 
@@ -182,7 +205,8 @@ class _Planner:
         local = isinstance(value, Inst) and value.block is block
         position = self.position[value] if isinstance(value, Inst) and local else -1
         depth, divergent = self._depth(value, block), self.uniformity.is_divergent(value)
-        return _Group(value, negated, depth, divergent, position, self.holders[tree.op, value])
+        trees = self.holders.get((tree.op, value), frozenset())
+        return _Group(value, negated, depth, divergent, position, trees)
 
     def _join(self, op: Op, a: _Group, b: _Group) -> _Group:
         depth, divergent = max(a.depth, b.depth), a.divergent or b.divergent
@@ -190,8 +214,8 @@ class _Planner:
         cost = LOOP_WEIGHT**depth * (1.0 if divergent else _UNIFORM_COST.get(op, 0.95))
         if op is ops.FADD:
             cost *= 1 + (_is_product(a) and _is_product(b))
-        elif op is ops.FMUL or op is ops.IMUL:
-            cost /= len(trees)
+        elif op is ops.FMUL or op is ops.IMUL or a.negated != b.negated:
+            cost /= len(trees) or 1
         joined = _Group(None, a.negated and b.negated, depth, divergent, -1, trees, (a, b))
         joined.position = max(a.position, b.position)
         if _all_constant(a) and _all_constant(b):

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from lanewise.analysis.facts import TRANSFER, Facts
-from lanewise.analysis.float_ranges import FloatRange, FloatRanges
+from lanewise.analysis.float_ranges import FloatRange
 from lanewise.analysis.known_bits import KnownBits
 from lanewise.analysis.loops import LoopForest
 from lanewise.errors import InternalError
@@ -66,7 +66,6 @@ class Simplifier:
         self.target = context.options.target if lowered else None
         self.flush = context.module.flush_denormals
         self.known = KnownBits(function, context.module.interface, context.options.wave_size)
-        self.ranges = FloatRanges(self.known)
         self.changed = False
         self._reachable = set(block_order(function))
         self._made: list[Inst] = []
@@ -189,14 +188,14 @@ class Simplifier:
         return self.known.facts(value, self.root.block)
 
     def float_range(self, value: Value) -> FloatRange:
-        return self.ranges.of(value)
+        return self.known.floats.of(value)
 
     def flushed(self, value: Value, flags: int) -> bool:
         if not self.flush or value.type is not B32 or flags & (APPROXIMATE | REASSOCIATE):
             return True
         while value.op is ops.FNEG or value.op is ops.FABS:
             value = value.args[0]
-        return value.op.result in "Ff" or self.ranges.of(value).least >= 2.0**-126
+        return value.op.result in "Ff" or self.known.floats.of(value).least >= 2.0**-126
 
     def fuses(self, product: Inst) -> bool:
         """Whether fusing would remove the multiply, and not drag its operands into a loop."""

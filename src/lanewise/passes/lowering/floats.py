@@ -5,6 +5,7 @@ The 32-bit `rcp` and `sqrt_approx` know no denormals, so the work is in scaling 
 
 from __future__ import annotations
 
+from lanewise.analysis.float_ranges import FloatRange
 from lanewise.ir import ops
 from lanewise.ir.flags import APPROXIMATE, FEW_ULP, RECIPROCAL
 from lanewise.ir.nodes import Const, Inst, Value, float_const
@@ -30,6 +31,8 @@ def divide(b: Site, inst: Inst) -> Value:
     if inst.flags & (APPROXIMATE | RECIPROCAL) or (no_denormal and not_huge):
         b.float_flags = inst.flags
         return b(ops.FMUL, x, b(ops.RCP, y))
+    if fixed := _fixed_scale(b.float_range(x), divisor, flush):
+        return b(ops.FMUL, b(ops.FMUL, x, fixed), b(ops.RCP, b(ops.FMUL, y, fixed)))
     if flush:
         scale = _choose(b, b(ops.FLT, 2.0**96, b(ops.FABS, y)), 2.0**-32, 1.0)
         return b(ops.FMUL, b(ops.FMUL, x, b(ops.RCP, b(ops.FMUL, y, scale))), scale)
@@ -40,6 +43,13 @@ def divide(b: Site, inst: Inst) -> Value:
     if is_one:
         return b(ops.LDEXP, b(ops.FMUL, reciprocal, x), exponent)
     return b(ops.FMUL, b(ops.LDEXP, x, exponent), reciprocal)
+
+
+def _fixed_scale(dividend: FloatRange, divisor: FloatRange, flush: bool) -> float | None:
+    """A power of two that brings every divisor within reach, and is exact on both sides."""
+    if min(dividend.least, divisor.least) >= 4 * SMALLEST_NORMAL:
+        return 0.25
+    return 2.0**24 if not flush and max(dividend.magnitude, divisor.magnitude) < 2.0**100 else None
 
 
 def square_root(b: Site, inst: Inst) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.analysis.facts import Facts
-from lanewise.analysis.float_ranges import FloatRange, FloatRanges
+from lanewise.analysis.float_ranges import FloatRange
 from lanewise.analysis.known_bits import KnownBits
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -15,18 +15,17 @@ from lanewise.passes.context import PassContext
 class Site(Builder):
     """A builder that knows what holds where it inserts."""
 
-    __slots__ = ("known", "ranges")
+    __slots__ = ("known",)
 
     def __init__(self, function: Function, context: PassContext) -> None:
         super().__init__(context.module, function)
         self.known = KnownBits(function, context.module.interface, context.options.wave_size)
-        self.ranges = FloatRanges(self.known)
 
     def facts(self, value: Value) -> Facts:
         return self.known.facts(value, self.block)
 
     def float_range(self, value: Value) -> FloatRange:
-        return self.ranges.of(value)
+        return self.known.floats.of(value)
 
     def low(self, value: Value) -> Value:
         if value.op in (ops.ZEXT, ops.SEXT, ops.PACK) and value.args[0].type is B32:

@@ -35,6 +35,7 @@ isub(a, and(a, C)) => and(a, ~C)
 iadd(and(a, B), and(a, C)) => and(a, B | C) if B & C == 0
 iadd(a, once(sext(c[1]))) => isub(a, zext(c))
 isub(0, zext(c[1])) => sext(c)
+{iadd|isub}(once(shl(a, c)), once(shl(b, c))) => shl({iadd|isub}(a, b), c) if a.width == 32
 ptradd(p, 0) => p
 """
 
@@ -73,7 +74,8 @@ urem(a, b) => a if a.umax < b.umin
 udiv(udiv(a, B), C) => udiv(a, B * C) if 0 < B * C <= a.mask
 udiv(imul.nuw(a, B), B) => a if B != 0
 sdiv(imul.nsw(a, B), B) => a if B != 0
-isub(a, once(imul(udiv(a, B), B))) => urem(a, B)
+isub(a, once(imul(udiv(a, b), b))) => urem(a, b)
+iadd(imul({udiv|sdiv}(a, b), b), {urem|srem}(a, b)) => a
 sdiv(a, C) => ashr(a, bit_length(C) - 1) if is_power(C.signed) and C - 1 & ~a.zeros == 0
 {ieq|ine}(once(srem(a, C)), 0) => {ieq|ine}(and(a, C - 1), 0) if is_power(C)
 """

@@ -63,6 +63,11 @@ shl(lshr(a, B), C) => shl(a, C - B) if B < C < a.width and (1 << B) - 1 & ~a.zer
 shl(lshr(a, B), C) => lshr(a, B - C) if C < B < a.width and (1 << B) - 1 & ~a.zeros == 0
 lshr(once(and(a, M)), B) => and(lshr(a, B), M >> B) if B < a.width
 shl(once(and(once(lshr(a, B)), M)), B) => and(a, M << B) if B < a.width
+and(once(shl(once(lshr(a, B)), C)), M) => and({lshr|shl}(a, {B - C|C - B}), M)
+    if {C < B|B < C} < a.width and M & (1 << C) - 1 == 0
+and(once(lshr(a, iadd(b, C))), M) => and(lshr(lshr(a, b), C), M) if b.umax + C < a.width
+shl(once(lshr(a, iadd(b, C))), D) => shl(lshr(lshr(a, b), C), D) if b.umax + C < a.width
+shl(once(and(once(shl(a, B)), M)), C) => and(shl(a, B + C), M << C) if B + C < a.width
 lshr(ashr(a, b), C) => lshr(a, C) if C == a.width - 1
 and(ashr(a, B), M) => and(lshr(a, B), M) if B < a.width and M & ~(a.mask >> B) == 0
 lshr({or|xor}(a, b), C) => lshr(a, C) if C < a.width and b.umax >> C == 0

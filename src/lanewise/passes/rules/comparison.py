@@ -67,11 +67,16 @@ or({ult|slt}(B, a), {ult|slt}(C, a)) => {ult|slt}({umin|smin}(B, C), a)
 and(ieq(a, B), ieq(a, C)) => false if B != C
 and((e := ieq(a, B)), ine(a, C)) => e if B != C
 or(once(ieq(a, B)), once(ieq(a, C))) => ule(iadd(a, -B), 1) if C == B + 1
+{or|and}(once({ieq|ine}(a, B)), once({ieq|ine}(a, C))) => {ieq|ine}(or(a, B ^ C), B ^ C ^ B & C)
+    if is_power(B ^ C)
 and(once(ine(a, B)), once(ine(a, C))) => ult(1, iadd(a, -B)) if C == B + 1
 {and|or}(once({ieq|ine}(a[32], 0)), once({ieq|ine}(b[32], 0))) => {ieq|ine}(or(a, b), 0)
 {or|and}(once(slt(a[32], 0)), once(slt(b[32], 0))) => slt({or|and}(a, b), 0)
 and(once(slt(-1, a[32])), once(slt(-1, b[32]))) => slt(-1, or(a, b))
 and(once({ult|slt}(a[32], c)), once({ult|slt}(b, c))) => {ult|slt}({umax|smax}(a, b), c)
+or(once({ult|slt}(a[32], c)), once({ult|slt}(b, c))) => {ult|slt}({umin|smin}(a, b), c)
+and(once({ule|sle}(c[32], a)), once({ule|sle}(c, b))) => {ule|sle}(c, {umin|smin}(a, b))
+or(once({ule|sle}(c[32], a)), once({ule|sle}(c, b))) => {ule|sle}(c, {umax|smax}(a, b))
 """
 
 SELECTS = """
@@ -81,6 +86,9 @@ select(c, a, a) => a
 select(not(c), a, b) => select(c, b, a)
 select(c, {true|c}, b[1]) => or(c, b)
 select(c, a[1], {false|c}) => and(c, a)
+select(c, (n := not(c)), b) => and(n, b)
+select(c, a, (n := not(c))) => or(n, a)
+select(c, not(b[1]), b) => xor(c, b)
 select(c, false, b) => and(not(c), b)
 select(c, a, true) => or(not(c), a)
 select(c, select(c, a, b), d) => select(c, a, d)
@@ -95,6 +103,9 @@ select({ult|slt}(a, B), a, C) => {umin|smin}(a, C) if {B == C + 1|B.signed == C.
 select({ult|slt}(a, B), C, a) => {umax|smax}(a, C) if {B == C + 1|B.signed == C.signed + 1}
 select({ult|slt}(B, a), a, C) => {umax|smax}(a, C) if {C == B + 1|C.signed == B.signed + 1}
 select({ult|slt}(B, a), C, a) => {umin|smin}(a, C) if {C == B + 1|C.signed == B.signed + 1}
+select(sle(n, a), (m := iadd.nsw(n, -1)), a) => smin(a, m)
+select(slt(a, n), a, (m := iadd.nsw(n, -1))) => smin(a, m)
+select(sle(iadd.nsw(n, B), a), (m := iadd.nsw(n, C)), a) => smin(a, m) if B.signed == C.signed + 1
 select(slt(a, B), B, once(smin(a, C))) => smin(smax(a, B), C) if B.signed <= C.signed
 select(slt(C, a), C, once(smax(a, B))) => smin(smax(a, B), C) if B.signed <= C.signed
 select(slt(B, a), once(smin(a, C)), B) => smin(smax(a, B), C) if B.signed <= C.signed
@@ -104,6 +115,8 @@ select(ult(a, b), 0, once(isub(a, b))) => usub_sat(a, b) if a.width == 32
 select({ult|ule}(b, a), once(isub(a, b)), 0) => usub_sat(a, b) if a.width == 32
 select(ieq(a, 0), -1, (z := {clz|ctz}(a))) => z
 select(ine(a, 0), (z := {clz|ctz}(a)), -1) => z
+{or|xor|iadd}(select(c, a, 0), select(c, 0, b)) => select(c, a, b)
+or(select(c, a, 0), select(not(c), b, 0)) => select(c, a, b)
 select(c, 1, 0) => zext(c) if r.width > 1
 select(c, -1, 0) => sext(c) if r.width > 1
 select(c, once(iadd(a, 1)), a) => iadd(a, zext(c)) if a.width > 1

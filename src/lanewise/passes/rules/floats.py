@@ -39,6 +39,12 @@ fma.nnan.nsz(a, 0.0, c) => c if c.flushed
 ldexp(a, 0) => a if a.flushed
 ldexp(a, C) => fmul(a, 2.0 ** C.signed) if -14 <= C.signed <= 15
 fsub.approx(a, floor(a)) => fract(a)
+select(c, once({fadd|fmul|fmin|fmax}(a, b)), once({fadd|fmul|fmin|fmax}(a, d)))
+    => {fadd|fmul|fmin|fmax}(a, select(c, b, d))
+select(c, once(fsub(a, b)), once(fsub(a, d))) => fsub(a, select(c, b, d))
+select(c, once({fsub|fdiv}(b, a)), once({fsub|fdiv}(d, a))) => {fsub|fdiv}(select(c, b, d), a)
+select(c, once({sqrt|rcp|exp2|log2}(a)), once({sqrt|rcp|exp2|log2}(b)))
+    => {sqrt|rcp|exp2|log2}(select(c, a, b))
 """
 
 REASSOCIATION = """
@@ -55,6 +61,9 @@ fmul.reassoc.nsz(once(fadd.reassoc(a, B)), C) => fadd(fmul(a, C), fmul(B, C))
 fmul.reassoc.nsz(once(fsub.reassoc(A, b)), C) => fsub(fmul(A, C), fmul(b, C))
     if is_normal(A.real * C.real, b.width)
 {fadd|fsub}.reassoc.nsz(once(fmul.reassoc(a, B)), fmul.reassoc(a, C)) => fmul(a, {fadd|fsub}(B, C))
+fmul.reassoc.contract.nsz.ninf(a, once(fsub.reassoc.contract(1.0, b))) => fsub(a, fmul(a, b))
+fmul.reassoc.contract.nsz.ninf(a, once(fadd.reassoc.contract(b, {1.0|-1.0})))
+    => {fadd|fsub}(fmul(a, b), a)
 fadd.reassoc.nsz(once(fmul.reassoc(a, C)), a) => fmul(a, fadd(C, 1.0))
 """
 
@@ -81,7 +90,7 @@ fmin(a, C) => a if a.high < C.real and not a.nan and a.flushed
 fmax(a, C) => a if a.low > C.real and not a.nan and a.flushed
 fmin(a, C) => a if a.high <= C.real and C.real > 0 and not a.nan and a.flushed
 fmax.nsz(a, 0.0) => a if a.low >= 0 and not a.nan and a.flushed
-{fmin|fmax}({fmin|fmax}(a, B), C) => {fmin|fmax}(a, {fmin|fmax}(B, C))
+{fmin|fmax}(once({fmin|fmax}(a, B)), C) => {fmin|fmax}(a, {fmin|fmax}(B, C))
 {fmin|fmax}((m := {fmin|fmax}(a, b)), a) => m
 fmax(a, fneg(a)) => fabs(a) if a.flushed
 fmin(fmax(a, 0.0), 1.0) => fsat(a)
@@ -127,6 +136,14 @@ fle(a, b) => true if a.high <= b.low and not a.nan and not b.nan
 flt(0.0, fabs(a)) => flg(a, 0.0)
 {flt|fle|feq|flg}.reassoc(once(fsub.reassoc(a, b)), 0.0) => {flt|fle|feq|flg}(a, b)
 {flt|fle}.reassoc(0.0, once(fsub.reassoc(a, b))) => {flt|fle}(b, a)
+{flt|fle|feq|flg}(s2f[32](a[32]), s2f(b[32])) => {slt|sle|ieq|ine}(a, b)
+    if -1 << 24 <= min(a.smin, b.smin) and max(a.smax, b.smax) <= 1 << 24
+{flt|fle|feq|flg}(u2f[32](a[32]), u2f(b[32])) => {ult|ule|ieq|ine}(a, b)
+    if max(a.umax, b.umax) <= 1 << 24
+{feq|flg}(once(s2f(a)), 0.0) => {ieq|ine}(a, 0)
+{feq|flg}(once(u2f(a)), 0.0) => {ieq|ine}(a, 0)
+flt(0.0, once({s2f|u2f}(a))) => {slt|ult}(0, a)
+flt(once(s2f(a)), 0.0) => slt(a, 0)
 or(once(flt(a, b)), once(feq(a, b))) => fle(a, b)
 or(once(flt(a, b)), once(flt(b, a))) => flg(a, b)
 or(once({flt|fle}(a, c)), once({flt|fle}(b, c))) => {flt|fle}(fmin(a, b), c)
@@ -159,6 +176,7 @@ f2u(floor(a)) => f2u(a)
 f2s(floor(a)) => f2s(a) if a.low >= 0
 f2s[32]({s2f|u2f}[32](a[32])) => a if {-1 << 24 <= a.smin and a.smax|a.umax} <= 1 << 24
 f2u[32]({s2f|u2f}[32](a[32])) => a if a.umax <= 1 << 24
+s2f.nsz(once(f2s[32](a[r.width]))) => ftrunc(a) if -32768 <= a.low and a.high <= 32768 and not a.nan
 s2f(a) => u2f(a) if a.smin >= 0
 u2f(a[64]) => u2f(trunc[32](a)) if a.umax >> 32 == 0
 s2f(a[64]) => s2f(trunc[32](a)) if -1 << 31 <= a.smin and a.smax < 1 << 31

@@ -88,18 +88,11 @@ class Rule:
     def __init__(self, text: str) -> None:
         self.text = text
         self.pattern = parse_pattern(text)
-        self._wanted = [CONSTANT if arg.is_constant else arg.op for arg in self.pattern.args]
+        wanted = [CONSTANT if arg.is_constant else arg.op for arg in self.pattern.args]
+        self._wanted = [(index, op) for index, op in enumerate(wanted) if op]
 
-    def could_match(self, op: Op, argument_ops: tuple[Op, ...]) -> bool:
-        orders = [argument_ops]
-        if op.commutative:
-            orders.append((argument_ops[1], argument_ops[0], *argument_ops[2:]))
-        return any(
-            all(
-                want is None or want is have for want, have in zip(self._wanted, order, strict=True)
-            )
-            for order in orders
-        )
+    def could_match(self, argument_ops: tuple[Op, ...]) -> bool:
+        return all(argument_ops[index] is op for index, op in self._wanted)
 
     @cached_property
     def apply(self) -> Callable[[Inst, Rewriter], Value | None]:
@@ -139,8 +132,13 @@ class RuleSet:
         if found is None:
             if op not in self._by_op:
                 self._by_op[op] = [Rule(text) for text in self.by_root.get(op.name, ())]
-            rules = self._by_op[op]
-            found = self._by_shape[shape] = [r for r in rules if r.could_match(op, shape[1:])]
+            given = shape[1:]
+            swapped = (given[1], given[0], *given[2:]) if op.commutative else None
+            found = self._by_shape[shape] = [
+                rule
+                for rule in self._by_op[op]
+                if rule.could_match(given) or (swapped and rule.could_match(swapped))
+            ]
         return found
 
 
