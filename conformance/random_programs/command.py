@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -11,13 +12,21 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from conformance.random_programs import runs
-from conformance.random_programs.compare import Failure, failures, ways_for
+from conformance.random_programs.compare import TARGETS, Failure, Way, failures, ways_for
 from conformance.random_programs.generator import generate
 from conformance.random_programs.shrink import shrink
 from conformance.random_programs.tree import Program
 from lanewise.errors import InputError
+from lanewise.isa.targets import find_target
 
 BATCH = 20
+
+
+def target_names(text: str) -> list[str]:
+    try:
+        return [find_target(name).name for name in text.split(",")]
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def parse_options() -> argparse.Namespace:
@@ -25,6 +34,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("count", type=int, nargs="?", default=100)
     add("--seed", type=int, default=0, help="the first program's seed; the others follow it")
+    add("-t", dest="targets", type=target_names, default=TARGETS, metavar="T,T")
+    add("--one-build", action="store_true", help="-O0 for every fourth seed, and else optimised")
     add("--size", type=int, default=1, help="multiply the number of statements")
     add("--pocl", type=int, default=0, metavar="N", help="run every Nth seed on PoCL too")
     add("--no-verify", dest="verify", action="store_false", help="skip the checks between passes")
@@ -50,7 +61,11 @@ def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int
     programs = [generate(seed, options.size) for seed in seeds]
     opened, found = runs.open_programs(programs), []
     for program in programs:
-        ways = ways_for(program, options.verify, options.back_end, uses_pocl(program, options))
+        ways = ways_for(program, options.targets, options.verify, options.back_end)
+        if options.one_build:
+            ways = [ways[program.seed % 4 != 0]]
+        if uses_pocl(program, options):
+            ways.append(Way(ways[0].options, runs.on_pocl))
         found += [(program.seed, failure) for failure in failures(program, opened, ways)]
     return found, sum(uses_pocl(program, options) for program in programs)
 
@@ -94,6 +109,7 @@ def main() -> int:
     if options.print:
         print(runs.source_of([generate(seed, options.size) for seed in seeds]), end="")
         return 0
+    gc.set_threshold(50_000)  # The IR is all cycles, and frequent collections find little.
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     kinds: Counter[str] = Counter()
     failed, on_pocl = set(), 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import re
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,8 @@ from lanewise.ir.nodes import Module
 from lanewise.isa.targets import find_target
 from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
+
+TARGETS = ("gfx1030", "gfx1010")
 
 
 class Way(NamedTuple):
@@ -43,22 +45,28 @@ class Failure(NamedTuple):
             return f"PoCL: {self.message}"
         way = self.way.options
         limit = f" --max-vgprs {way.max_vgprs}" if way.max_vgprs else ""
+        limit += " --preamble" * way.preamble
         return f"-t {way.target.name} --wave {way.wave_size} -O{way.opt}{limit}: {self.message}"
 
 
 def ways_for(
-    program: Program, verify: bool = True, back_end: bool = True, pocl: bool = False
+    program: Program, targets: Sequence[str] = TARGETS, verify: bool = True, back_end: bool = True
 ) -> list[Way]:
-    """Plain and optimised, on different chips, in one wave size, which wave ops can see."""
+    """-O0, then an optimised build. They share a wave size, since wave ops can see it."""
     rng = random.Random(-program.seed)
-    wave_size = rng.choice((32, 64))
-    first, second = map(find_target, rng.sample(("gfx1030", "gfx1010"), 2))
-    limit = rng.choice((None, None, None, 16, 24, 32))
-    level = rng.choice((1, 3, *[2] * 10))
-    plain = CompileOptions(first, wave_size, opt=0, verify=verify)
-    optimized = CompileOptions(second, wave_size, opt=level, max_vgprs=limit, verify=verify)
+    chips = [find_target(name) for name in rng.sample(targets, len(targets))]
+    wave_size = rng.choice(chips[0].wave_sizes)
+    other = [chip for chip in chips if wave_size in chip.wave_sizes][-1]
+    optimized = CompileOptions(
+        chips[0],
+        wave_size,
+        opt=rng.choice((1, 3, *[2] * 10)),
+        max_vgprs=rng.choice((None, None, None, 16, 24, 32)),
+        preamble=back_end and rng.random() < 0.1,
+        verify=verify,
+    )
     run = runs.on_emulator if back_end else runs.optimized_on_interpreter
-    return [Way(plain, run), Way(optimized, run), *[Way(plain, runs.on_pocl)] * pocl]
+    return [Way(CompileOptions(other, wave_size, opt=0, verify=verify), run), Way(optimized, run)]
 
 
 def failures(program: Program, opened: OpenSource, ways: list[Way]) -> Iterator[Failure]:

@@ -11,6 +11,7 @@ from conformance.random_programs.tree import Node, fill
 INPUT_WORDS = 256
 SIGNED = {"uchar": "char", "ushort": "short", "uint": "int", "ulong": "long"}
 BITS = {"uchar": 8, "ushort": 16, "uint": 32, "ulong": 64}
+FLOAT_BITS = {"half": "ushort", "float": "uint", "double": "ulong"}
 TYPES = ["uint"] * 6 + ["bool", "bool", "float", "float", "ulong", "ushort", "uchar", "double"]
 
 # In a form, <T> is an expression of type T. T is the form's own type, S its signed twin, and W the
@@ -58,6 +59,7 @@ _FORMS = {
         "<bool> ? <bool> : <bool>",
     ],
     "float": [*_FLOAT_FORMS, "<double>"],
+    "half": [*_FLOAT_FORMS, "<double>"],
     "double": [*_FLOAT_FORMS, "<T> / (fabs(<T>) + 1)", "sqrt(<T>)"],
 }
 _HOLE = re.compile(r"<(\w+)>")
@@ -143,7 +145,7 @@ class Expressions:
         if source == target:
             return ""
         # A float that is out of an integer's range would be undefined.
-        return f"({target})" + "(bool)" * (source in ("float", "double") and target in SIGNED)
+        return f"({target})" + "(bool)" * (source in FLOAT_BITS and target in SIGNED)
 
     def constant(self, type: str) -> str:
         if type == "bool":
@@ -151,7 +153,7 @@ class Expressions:
         if type in SIGNED:
             return self.integer(type, allow_zero=True)
         value = self.rng.choice((0, 1, -1, 0.5, 2, 4, 0.1, -3.25, 255, 1e-3, 1e20, 1e-39))
-        return f"({float(value)}{'f' * (type == 'float')})"
+        return f"({float(value)}f)" if type == "float" else f"({type})({float(value)})"
 
     def integer(self, type: str, allow_zero: bool) -> str:
         rng, bits = self.rng, BITS[type]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 
-from conformance.random_programs.expressions import INPUT_WORDS, TYPES, Array, Scope
+from conformance.random_programs.expressions import FLOAT_BITS, INPUT_WORDS, TYPES, Array, Scope
 from conformance.random_programs.statements import (
     BARRIER,
     COUNTERS,
@@ -18,7 +18,7 @@ from conformance.random_programs.statements import (
 from conformance.random_programs.tree import Node, Program, fill, sequence
 
 OUTPUT_WORDS = 80  # For each work-item.
-PRELUDE = "#pragma OPENCL FP_CONTRACT OFF\n"
+PRELUDE = "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 
 _SHAPES = ((8, 2), (16, 1), (40, 1), (40, 1), (64, 1), (72, 1))  # Work-items, and groups.
 _POINTERS = "global const uint* in, global uint* {}, global uint* totals, uint n"
@@ -37,6 +37,7 @@ def generate(seed: int, size: int = 1) -> Program:
         recursion=calls and rng.random() < 0.25,
         pressure=rng.random() < 0.15,
         pointers=pointers,
+        narrow=rng.random() < 0.15,
         generic=pointers and rng.random() < 0.4,
     )
     local, groups = rng.choice(_SHAPES)
@@ -48,14 +49,13 @@ def generate(seed: int, size: int = 1) -> Program:
         functions.append(_function(rng, features, callee, reachable, size))
         callees.append(callee)
     kernel = _kernel(rng, features, f"p{seed}", callees, local, size)
-    is_portable = not (features.waves or features.recursion or features.generic)
+    is_portable = not (features.waves or features.recursion or features.generic or features.narrow)
     return Program(seed, Node([*functions, kernel]), local, groups, is_portable)
 
 
 def _as_word(expression: str, type: str) -> str:
     """The sign of a zero that fmin picks, and the bits of a NaN, are not specified."""
-    if type in ("float", "double"):
-        bits = "uint" if type == "float" else "ulong"
+    if bits := FLOAT_BITS.get(type):
         return _as_word(f"(isnan({expression}) ? 1 : as_{bits}({expression} + 0))", bits)
     return f"(uint)({expression} + ({expression} >> 32))" if type == "ulong" else expression
 
@@ -63,7 +63,8 @@ def _as_word(expression: str, type: str) -> str:
 def _declarations(writer: Statements, variables: int) -> Node:
     rng, scope = writer.rng, writer.scope
     lines = []
-    for index, type in enumerate(["uint", "uint", *rng.choices(TYPES, k=variables)]):
+    narrow = ["half", "half", "half", "ushort", "ushort"] * writer.features.narrow
+    for index, type in enumerate(["uint", "uint", *narrow, *rng.choices(TYPES, k=variables)]):
         name, uniform = f"v{index}", index == 1 or rng.random() < 0.15
         word = rng.randrange(INPUT_WORDS)
         source = f"in[{word}]" if uniform else f"in[(x + {word}) % {INPUT_WORDS}]"
@@ -74,6 +75,7 @@ def _declarations(writer: Statements, variables: int) -> Node:
                 "bool": "({} & 1)",
                 "ulong": "({} * 0x100000003ul)",
                 "float": "(char){} * 0.25f",
+                "half": "(half)((char){} * 0.03f)",
             }
             value = fill(shaped.get(type, f"({type}){{}}").format(source), type=type)
         lines.append(fill(f"{type} {name} = @;\n", value))

@@ -39,6 +39,10 @@ _FULL_WAVE_FORMS = (
     "sub_group_broadcast(@, n & 7)",
     "sub_group_clustered_reduce_add(@, 4)",
 )
+_PACKED_FORMS = {
+    "half": ("t + u", "t - u.yx", "-t * u", "fma(t, u, t.yx)", "fmin(t, u.xx)", "t * (half)3"),
+    "ushort": ("t + u", "t - u.yx", "t * u", "t << u", "t >> 3", "max(t, u)", "add_sat(t, u.yy)"),
+}
 
 
 class Callee(NamedTuple):
@@ -59,6 +63,7 @@ class Features:
     pressure: bool
     pointers: bool
     generic: bool
+    narrow: bool  # Many 16-bit values, halves among them.
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +117,7 @@ class Statements:
             self.store: 2,
             self.array_store: 4 * bool(self.writable),
             self.through_pointer: 4 * features.pointers,
+            self.packed: 4 * features.narrow,
             self.leave: 3 * bool(place.exits and place.depth),
             self.call: 3 * bool(self.callees and place.loops < (1 if self.result else 2)),
             self.atomic: 2 * features.atomics,
@@ -180,6 +186,18 @@ class Statements:
                 forms += [f"{a} += *(@ & 1 ? (uint*)shared + (@ & 7) : (uint*){memory});"] * 3
         form = rng.choice(forms)
         return fill(form + "\n", *[self.values.any("uint") for _ in range(form.count("@"))])
+
+    def packed(self, place: Place) -> Node:
+        """The same ops on two 16-bit values, which the back end may pair."""
+        type = self.rng.choice(("half", "ushort"))
+        names = [name for name in self.assignable if self.scope.variables[name] == type]
+        if len(names) < 2:
+            return self.assignment(place)
+        a, b = self.rng.sample(names, 2)
+        steps = self.rng.choices(_PACKED_FORMS[type], k=self.rng.randrange(1, 4))
+        text = f"{{ {type}2 t = ({type}2)({a}, {b}), u = ({type}2)(@, @); "
+        text += "".join(f"t = {step}; " for step in steps) + f"{a} = t.x; {b} = t.y; }}\n"
+        return fill(text, *[self.values.of(type, self.rng.randrange(2)) for _ in range(2)])
 
     def leave(self, place: Place) -> Node:
         exit = self.rng.choice(place.exits)
