@@ -21,7 +21,8 @@ from benchmarks.results import (
     time_limit,
 )
 from conformance import llvm_build
-from lanewise.api import Settings, Shader, load, open_shaders
+from conformance.darktable_kernels import Kernel
+from lanewise.api import Settings, Shader, interface_of, load, open_shaders
 from lanewise.codeobject.read import read_code_object
 from lanewise.errors import Error
 
@@ -44,7 +45,8 @@ def compare(
         ours, shader = _ours(builders[entry], share)
         comparison = Comparison(f"{path.stem}:{entry}", ours, peers[entry])
         if run and shader:
-            run_both(comparison, shader, load(code_object, entry))
+            kernel = Kernel(path, interface_of(shader))
+            run_both(comparison, kernel, shader, load(code_object, entry))
         yield comparison
 
 

@@ -1,13 +1,14 @@
 """Compile one compute shader with ACO, through RADV's null device, which needs no GPU.
 
 The driver does not validate its input and may crash, so this runs as a script, once a shader.
-It reads a JSON request from its first argument and SPIR-V from its input, and prints JSON.
+Its arguments are a JSON request and a limit in CPU seconds. It reads SPIR-V, and prints JSON.
 """
 
 from __future__ import annotations
 
 import ctypes as ct
 import json
+import signal
 import statistics
 import sys
 import time
@@ -159,4 +160,5 @@ def measure(code: bytes, entry: str, wave: int, descriptors: list[list[int]]) ->
 
 
 if __name__ == "__main__":
+    signal.setitimer(signal.ITIMER_VIRTUAL, float(sys.argv[2]))
     print(json.dumps(measure(sys.stdin.buffer.read(), **json.loads(sys.argv[1]))))

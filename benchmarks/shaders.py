@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from benchmarks import mesa
 from benchmarks.results import (
+    TIME_LIMIT_SECONDS,
     Comparison,
     Result,
     cpu_milliseconds,
@@ -94,7 +96,10 @@ def _run_radv(code: bytes, request: str, family: str) -> bytes:
         "MESA_SHADER_CACHE_DISABLE": "true",
     }
     command = [sys.executable, "-I", "-S", str(Path(__file__).with_name("radv.py")), request]
+    command.append(str(TIME_LIMIT_SECONDS))
     done = subprocess.run(command, input=code, capture_output=True, env=environment)
+    if done.returncode == -signal.SIGVTALRM:
+        raise RejectedError(f"no result after {TIME_LIMIT_SECONDS} seconds of CPU time")
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines()
         raise RejectedError(f"RADV failed ({done.returncode}): {lines[-1] if lines else ''}")

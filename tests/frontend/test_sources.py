@@ -158,7 +158,7 @@ def test_a_crash_of_a_tool_is_reported():
 def test_dxc_is_run_on_request(tmp_path, monkeypatch):
     """No package has dxc, so a script stands in for it."""
     options = SourceOptions(hlsl_compiler="dxc")
-    (tmp_path / "good.spv").write_bytes(frontend.open_source(HLSL).unit.code)
+    (tmp_path / "good.spv").write_bytes(frontend.open_source(HLSL).unit.spirv.code)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ToolError, match="not on the PATH"):
         frontend.translate(HLSL, options)

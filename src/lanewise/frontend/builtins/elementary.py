@@ -8,7 +8,7 @@ from lanewise.ir import flags, ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value, const, float_const
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B64
+from lanewise.ir.types import B32, B64
 
 _NAN_CLASSES = 0b00_0000_0011
 _INFINITE_CLASSES = 0b10_0000_0100
@@ -34,8 +34,18 @@ def with_sign_of(b: Builder, magnitude: Value, sign: Value) -> Value:
 
 
 def sign(b: Builder, x: Value) -> Value:
+    if x.type is B32:
+        return b(ops.S2F, integer_sign(b, x), type=B32)
     one, zero = float_const(x.type, 1.0), const(x.type, 0)
     return b(ops.SELECT, b(ops.FLG, x, zero), with_sign_of(b, one, x), zero)
+
+
+def integer_sign(b: Builder, x: Value) -> Value:
+    """A float's bits have its sign as an integer too, once adding zero has made -0 positive."""
+    allowed, b.float_flags = b.float_flags, 0
+    bits = b(ops.FADD, x, 0.0)
+    b.float_flags = allowed
+    return b(ops.SMIN, b(ops.SMAX, bits, -1), 1)
 
 
 def radians(b: Builder, x: Value) -> Value:

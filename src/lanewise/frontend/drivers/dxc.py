@@ -6,19 +6,15 @@ import re
 import shutil
 
 from lanewise.errors import InputError, ToolError
-from lanewise.frontend.drivers.hlsl_entries import declared_entries
+from lanewise.frontend.drivers.hlsl_common import REGISTER_SHIFTS, declared_entries
 from lanewise.frontend.drivers.process import run_tool
 from lanewise.frontend.drivers.staging import Staging, stage
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
-from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.ir.nodes import Module
 
 # At -O0, dxc still runs the passes that it needs to make its output valid.
-_FLAGS = (
-    "-spirv -T cs_6_6 -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout "
-    "-fvk-t-shift 1000 all -fvk-u-shift 2000 all -fvk-s-shift 3000 all -fvk-b-shift 0 all"
-)
+_FLAGS = "-spirv -T cs_6_6 -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout"
 _ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)", re.MULTILINE)
 
 
@@ -36,8 +32,7 @@ class DxcUnit:
         return [EntryPoint(wanted)] if wanted and hidden else found
 
     def translate(self, entry: EntryPoint) -> Module:
-        code = self._compile(entry.name)
-        unit = SpirvUnit(self.source, code, self.options, self.staging.restore_names)
+        unit = self.staging.unit(self.source, self._compile(entry.name), self.options)
         return unit.translate(entry)
 
     def _compile(self, entry: str) -> bytes:
@@ -45,6 +40,7 @@ class DxcUnit:
         if program is None:
             raise ToolError("dxc was asked for, but it is not on the PATH")
         command = [program, *_FLAGS.split(), "-E", entry, "-Fo", "out.spv", staging.main]
+        command += REGISTER_SHIFTS.split()
         command += [f"-D{name}={value}" for name, value in self.options.macros]
         command += [f"-I{directory}" for directory in staging.search_path]
         if re.search(r"\b(float|u?int)16_t", staging.code):

@@ -31,11 +31,11 @@ _STAGE_TELLTALES = {
 
 def read(source: Source, options: SourceOptions) -> SpirvUnit:
     staging = stage(source, options, ".glsl")
-    return SpirvUnit(source, _compile(source, staging, options), options, staging.restore_names)
+    return staging.unit(source, _compile(source, staging, options), options)
 
 
 def compile_glsl(source: Source, options: SourceOptions) -> bytes:
-    return _compile(source, stage(source, options, ".glsl"), options)
+    return read(source, options).code
 
 
 def _compile(source: Source, staging: Staging, options: SourceOptions) -> bytes:

@@ -7,22 +7,21 @@ import re
 from typing import Any
 
 from lanewise.errors import InputError, ToolError, UnsupportedError
-from lanewise.frontend.drivers.hlsl_entries import declared_entries
+from lanewise.frontend.drivers.hlsl_common import (
+    REGISTER_SHIFTS,
+    declared_entries,
+    without_other_stages,
+)
 from lanewise.frontend.drivers.slang import WORKER, Reply
 from lanewise.frontend.drivers.staging import Staging, stage
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source, Unit
 from lanewise.frontend.spirv.bindings import COUNTER_SUFFIX
 from lanewise.frontend.spirv.float_rules import make_precise
-from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.interface import Binding, Kind
 from lanewise.ir.nodes import Module
 
-# The shifts keep b0, t0, u0 and s0 apart.
-_FLAGS = (
-    "-target spirv -whole-program -O0 -g1 -fvk-use-entrypoint-name "
-    "-fvk-b-shift 0 all -fvk-t-shift 1000 all -fvk-u-shift 2000 all -fvk-s-shift 3000 all"
-)
+_FLAGS = "-target spirv -whole-program -O0 -g1 -fvk-use-entrypoint-name"
 _LANGUAGE_FLAGS = {
     ".hlsl": "-matrix-layout-column-major -fvk-use-dx-layout",
     ".slang": "-matrix-layout-column-major",
@@ -75,11 +74,12 @@ class SlangUnit:
         kernels = [entry.name for entry in declared if entry.stage == "compute"]
         if self.others and not kernels:
             raise self._no_entry_point()
+        for name, text in self.staging.texts.items():
+            self.staging.texts[name] = without_other_stages(text)
         _emulate_counters(self.staging)
         reply = self._compile_kernels(kernels)
         self.parameters = json.loads(reply.reflection or "{}").get("parameters", [])
-        self.code = reply.code
-        self.spirv = SpirvUnit(source, self.code, options, self.staging.restore_names)
+        self.spirv = self.staging.unit(source, reply.code, options)
 
     def entry_points(self) -> list[EntryPoint]:
         return list(dict.fromkeys([*self.spirv.entry_points(), *self.others]))
@@ -122,6 +122,9 @@ class SlangUnit:
         arguments = [self.staging.main, *_FLAGS.split(), *_LANGUAGE_FLAGS[self.extension].split()]
         arguments += [f"-D{name}={value}" for name, value in self.options.macros]
         arguments += [f"-I{directory}" for directory in self.staging.search_path]
+        # With shifts, Slang objects to stages that use one vk::binding for different things.
+        if re.search(r"\bregister\s*\(", self.text):
+            arguments += REGISTER_SHIFTS.split()
         with self.staging.folder() as folder:
             reply = WORKER.compile(folder, [*arguments, *extra], self.source.location)
             if not reply.code and self.extension == ".hlsl" and _AMBIGUOUS in reply.messages:

@@ -18,6 +18,8 @@ from lanewise.errors import InputError, Location, ToolError
 from lanewise.frontend.languages import without_comments
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import Source, decode, find_include, read_file
+from lanewise.frontend.spirv.binary import rewrite_strings
+from lanewise.frontend.spirv.unit import SpirvUnit
 
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 _COPY_NAME = re.compile(r"[^\s'\"]*\b(staged\d+_\w*\.\w+)")
@@ -42,6 +44,10 @@ class Staging:
 
     def restore_names(self, text: str) -> str:
         return _COPY_NAME.sub(lambda found: self.originals.get(found[1], found[0]), text)
+
+    def unit(self, source: Source, code: bytes, options: SourceOptions) -> SpirvUnit:
+        """A compiler's output, with the user's names for the files."""
+        return SpirvUnit(source, rewrite_strings(code, self.restore_names), options, trusted=True)
 
     def error(self, message: str, file: str, line: str = "", column: str = "") -> InputError:
         location = Location(self.restore_names(file), int(line or 0), int(column or 0))

@@ -20,7 +20,7 @@ from lanewise.ir import flags, ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B16, B32
+from lanewise.ir.types import B16, B32, BY_WIDTH
 
 Scalar = Callable[..., Value]
 
@@ -128,6 +128,19 @@ def _conversion(op: Op) -> Expression:
     return handler
 
 
+def _to_integer(op: Op) -> Expression:
+    """A result that does not fit is undefined, so a narrow one is cut and need not saturate."""
+
+    def handler(context: Context, type: Type, operands: list[int]) -> list[Value]:
+        b, to = context.b, type.number
+        return [
+            b.resize(b(op, value, type=BY_WIDTH[max(to.bits, min(value.type.bits, 32))]), to)
+            for value in context.get(operands[0])
+        ]
+
+    return handler
+
+
 def _resizing(signed: bool) -> Expression:
     def handler(context: Context, type: Type, operands: list[int]) -> list[Value]:
         return [context.b.resize(value, type.number, signed) for value in context.get(operands[0])]
@@ -163,8 +176,8 @@ EXPRESSIONS.update(
     IAdd=_wrapping(ops.IADD),
     ISub=_wrapping(ops.ISUB),
     IMul=_wrapping(ops.IMUL),
-    ConvertFToU=_conversion(ops.F2U),
-    ConvertFToS=_conversion(ops.F2S),
+    ConvertFToU=_to_integer(ops.F2U),
+    ConvertFToS=_to_integer(ops.F2S),
     ConvertSToF=_conversion(ops.S2F),
     ConvertUToF=_conversion(ops.U2F),
     UConvert=_resizing(signed=False),

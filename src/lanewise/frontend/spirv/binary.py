@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lanewise.errors import InputError, UnsupportedError
@@ -67,6 +67,23 @@ def string(words: Sequence[int]) -> str:
     """The literal string at the start of `words`."""
     data = b"".join(word.to_bytes(4, "little") for word in words)
     return data.partition(b"\0")[0].decode(errors="replace")
+
+
+def rewrite_strings(data: bytes, rewrite: Callable[[str], str]) -> bytes:
+    """The module with the text of each OpString, such as a file's name, put through `rewrite`."""
+    words = _words(data)
+    pieces, at = [data[: 4 * HEADER_WORDS]], HEADER_WORDS
+    for name, operands in _instructions(words):
+        if name == "Function":
+            break
+        piece = data[4 * at : 4 * (at + 1 + len(operands))]
+        if name == "String":
+            text = rewrite(string(operands[1:])).encode(errors="replace")
+            text += bytes(4 - len(text) % 4)
+            piece = piece[:2] + (2 + len(text) // 4).to_bytes(2, "little") + piece[4:8] + text
+        pieces.append(piece)
+        at += 1 + len(operands)
+    return b"".join([*pieces, data[4 * at :]])
 
 
 def _words(data: bytes) -> list[int]:

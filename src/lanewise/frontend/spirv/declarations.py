@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,7 +28,6 @@ class Declarations:
     """Tables by id. A member's key is the id of its struct and its position."""
 
     binary: Binary
-    rename_file: Callable[[str], str]
     entries: dict[EntryPoint, int] = field(default_factory=dict)
     modes: dict[int, list[list[int]]] = field(default_factory=dict)
     capabilities: list[int] = field(default_factory=list)
@@ -53,7 +52,7 @@ class Declarations:
 
     def location(self, file: int, line: int, column: int) -> Location:
         if file not in self._files:
-            self._files[file] = self.rename_file(string(self.strings[file]))
+            self._files[file] = string(self.strings[file])
         return Location(self._files[file], line, column)
 
     def check_capabilities(self) -> None:
@@ -63,8 +62,8 @@ class Declarations:
                 raise UnsupportedError(f"the SPIR-V capability {name} is not supported")
 
 
-def read_annotations(binary: Binary, rename_file: Callable[[str], str]) -> Declarations:
-    found = Declarations(binary, rename_file)
+def read_annotations(binary: Binary) -> Declarations:
+    found = Declarations(binary)
     decorations = found.decorations
     for name, operands in binary.preamble:
         match name, operands:

@@ -16,7 +16,7 @@ from lanewise.ir import flags, ops
 from lanewise.ir import types as ir
 from lanewise.ir.attributes import ImageAccess
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Inst, Value, const
+from lanewise.ir.nodes import Inst, Undef, Value, const
 from lanewise.ir.ops import Op
 
 TEXEL = ir.vector_of(ir.B32, 4)
@@ -200,7 +200,9 @@ def _write(context: Context, operands: list[int]) -> None:
     else:
         format = request.image.format
         channels = sum(channel in format for channel in "rgba") or 4
-        request.roles["data"] = request.widened(operands[2])[:channels]
+        data = request.roles["data"] = request.widened(operands[2])[:channels]
+        while len(data) > 1 and isinstance(data[-1], Undef):
+            data.pop()
     request.emit(ops.IMAGE_STORE, ir.VOID)
 
 

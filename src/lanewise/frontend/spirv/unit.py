@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -24,25 +24,18 @@ _MISFITS = (LookupError, ValueError, TypeError, ArithmeticError, AssertionError,
 
 
 class SpirvUnit:
-    """`rename_file` is given for a front end's fresh output, and undoes its names for files.
-
-    Such a module is known to be valid. Any other is checked, and so is the IR made from it.
-    """
+    """A front end's fresh output is `trusted`. Any other module is checked, and so is its IR."""
 
     def __init__(
-        self,
-        source: Source,
-        code: bytes,
-        options: SourceOptions,
-        rename_file: Callable[[str], str] | None = None,
+        self, source: Source, code: bytes, options: SourceOptions, trusted: bool = False
     ) -> None:
         self.source = source
         self.code = code
         self.options = options
-        self.trusted = rename_file is not None
+        self.trusted = trusted
         self.defined = False
         with self._explaining_failures():
-            self.declared = read_annotations(binary.parse(code), rename_file or str)
+            self.declared = read_annotations(binary.parse(code))
 
     def entry_points(self) -> list[EntryPoint]:
         return list(self.declared.entries)
