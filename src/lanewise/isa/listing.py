@@ -128,7 +128,8 @@ def _format_half(half: Instruction, target: Target) -> str:
 def _format_vector(instruction: Instruction, opcode: Opcode, target: Target) -> str:
     modifiers = instruction.modifiers
     form = vector.choose_form(instruction, opcode, target)
-    halves = names_halves(opcode, target)
+    halves = target.has(Feature.HALF_REGISTER_NAMES) and opcode.format is not Format.VOP3P
+    unshown = modifiers.get("op_sel", 0)
     texts = []
     types = opcode.defs + vector.source_types(opcode, modifiers)
     for index, (operand, type) in enumerate(
@@ -138,16 +139,13 @@ def _format_vector(instruction: Instruction, opcode: Opcode, target: Target) -> 
         text = _format_operand(operand, type, target, forced)
         if halves and type.bits == 16 and isinstance(operand, Reg) and operand.first >= VGPR0:
             text += ".h" if modifiers.get("op_sel", 0) >> vector.select_bit(type) & 1 else ".l"
+            unshown &= ~(1 << vector.select_bit(type))
         if modifiers and index >= 0 and not _is_packed(opcode):
             text = _apply_source_modifiers(text, operand, type, modifiers, index)
         texts.append(text)
-    return _line(
-        opcode.spelling + _suffix(opcode, form), texts, _vector_modifiers(modifiers, opcode, form)
-    )
-
-
-def names_halves(opcode: Opcode, target: Target) -> bool:
-    return target.has(Feature.HALF_REGISTER_NAMES) and opcode.format is not Format.VOP3P
+    words = [_bit_list("op_sel", modifiers["op_sel"], select_bits(opcode))] if unshown else []
+    words += _vector_modifiers(modifiers, opcode, form)
+    return _line(opcode.spelling + _suffix(opcode, form), texts, words)
 
 
 def _is_packed(opcode: Opcode) -> bool:
@@ -186,7 +184,7 @@ def select_bits(opcode: Opcode) -> list[int]:
     """The bits of `op_sel` that LLVM lists, in order. An accumulator repeats the result's."""
     if opcode.name.startswith("v_permlane"):
         return [0, 1]
-    sources = [index for index, type in enumerate(opcode.uses) if type.kind is not Kind.MASK]
+    sources = list(range(len(opcode.uses)))
     if opcode.format is Format.VOP3P:
         return sources
     return sources + [vector.RESULT_BIT] * (2 if opcode.name == "v_fmac_f16" else 1)
@@ -195,8 +193,6 @@ def select_bits(opcode: Opcode) -> list[int]:
 def _vector_modifiers(modifiers: Mapping[str, int], opcode: Opcode, form: Form) -> list[str]:
     texts = []
     get = modifiers.get
-    if get("op_sel") and form is not Form.SHORT and form is not Form.DPP:
-        texts.append(_bit_list("op_sel", modifiers["op_sel"], select_bits(opcode)))
     if "op_sel_hi" in modifiers:
         texts.append(_bit_list("op_sel_hi", modifiers["op_sel_hi"], select_bits(opcode)))
     if _is_packed(opcode):

@@ -10,6 +10,9 @@ from lanewise.isa.opcodes import Format, Opcode
 def encode_interpolation(writer: Writer) -> bytes:
     layout = writer.layouts[writer.opcode.format]
     writer.take_modifiers(layout, writer.instruction.modifiers)
+    for name in ("attr", "attr_chan"):
+        if writer.opcode.name == "lds_direct_load" and writer.fields.get(name):
+            raise writer.refusal(name)
     for operand, type in writer.operands():
         if writer.opcode.format is Format.VINTERP and type.role != "dst":
             writer.fields[type.role] = writer.code(operand, type)

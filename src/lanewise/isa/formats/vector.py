@@ -94,6 +94,8 @@ def encode(writer: Writer) -> bytes:
         writer.opcode = opcode._replace(uses=source_types(opcode, instruction.modifiers))
     codes = {type.role: writer.code(operand, type) for operand, type in writer.operands()}
     _check_constant_bus(writer, codes)
+    if opcode.name == "v_cndmask_b16":
+        _forbid_scalar_halves(writer, codes)
     if form is Form.SDWA:
         return _encode_sdwa(writer, codes)
     modifiers = dict(instruction.modifiers)
@@ -121,10 +123,15 @@ def _check_modifiers(writer: Writer, form: Form) -> None:
             raise EncodingError(f"it has no DPP form on {writer.target}")
         if form is Form.LONG_DPP and not writer.target.has(Feature.VOP3_DPP):
             raise EncodingError(f"on {writer.target}, DPP needs operands that fit the 32-bit form")
+    sources = (1 << len(opcode.uses)) - 1
+    result = 0 if opcode.format is Format.VOP3P else 1 << RESULT_BIT
+    for name, allowed_bits in (("op_sel", sources | result), ("neg", sources), ("neg_hi", sources)):
+        if modifiers.get(name, 0) & ~allowed_bits:
+            raise EncodingError("names an operand that is not there", name)
     if opcode.format is Format.VOP3P:
         return
     floats = sum(type.is_float << index for index, type in enumerate(opcode.uses))
-    integers = (1 << len(opcode.uses)) - 1 & ~floats
+    integers = sources & ~floats
     takes_abs = 0 if len(opcode.defs) == 2 else floats
     for name, allowed_bits in (("neg", floats), ("abs", takes_abs), ("sext", integers)):
         if wrong := modifiers.get(name, 0) & ~allowed_bits:
@@ -150,6 +157,14 @@ def _check_constant_bus(writer: Writer, codes: dict[str, int]) -> None:
             scalars |= set() if is_free else {operand}
         if len(scalars) > limit:
             raise EncodingError(f"is one scalar too many: the constant bus carries {limit}", type)
+
+
+def _forbid_scalar_halves(writer: Writer, codes: dict[str, int]) -> None:
+    """LLVM's syntax has no way to write them where there is no `op_sel` list."""
+    op_sel = writer.instruction.modifiers.get("op_sel", 0)
+    for type in writer.opcode.uses:
+        if codes[type.role] < VGPR0 and op_sel >> select_bit(type) & 1:
+            raise EncodingError("must be a VGPR to have its high half selected", type)
 
 
 def _fold_halves(writer: Writer, codes: dict[str, int], op_sel: int) -> None:
