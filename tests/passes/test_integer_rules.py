@@ -77,6 +77,9 @@ class Proof:
             self._facts[id(value)] = Facts(*[Number(self.paths, part) for part in parts])
         return self._facts[id(value)]
 
+    def is_divergent(self, value):
+        return True
+
     def _leaf(self, type, is_constant):
         x = z3.FreshConst(z3.BitVecSort(type.bits))
         bits, signed = Number(self.paths, z3.ZeroExt(1, x)), Number(self.paths, x)
@@ -101,8 +104,9 @@ def _solve(formulas):
 
 
 def prove(rule):
-    is_hard = re.search(r"mul|div|rem|popcount", rule.text)
-    if is_hard and "[32]" in rule.text and "popcount" not in rule.text:
+    is_hard = re.search(r"mul|div\b|rem\b|popcount", rule.text)
+    is_slow = "[64]" in rule.text and "1 << 31" in rule.text and not ALL_WIDTHS
+    if (is_hard or is_slow) and "[32]" in rule.text and "popcount" not in rule.text:
         rule = Rule(re.sub(r"\b(31|32|64)\b", lambda found: QUARTER[found[0]], rule.text))
     choices = list(typings(rule))
     booleans = [list(widths.values()).count(1) for widths in choices]

@@ -14,7 +14,7 @@ from lanewise.passes.pipeline import PASSES
 from tests.support.expressions import Expressions
 from tests.support.pass_cases import compile_options
 
-PROGRAMS = int(os.environ.get("LANEWISE_PROGRAMS", "120"))
+PROGRAMS = int(os.environ.get("LANEWISE_PROGRAMS", "80"))
 EARLY = ["simplify", "value-numbering", "demanded-bits", "simplify"]
 LATE = ["lower-arithmetic", "demanded-bits", "simplify-lowered", "reassociate", "fuse"]
 

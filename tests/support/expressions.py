@@ -44,40 +44,40 @@ class Expressions:
             for index, type in enumerate(PARAMETERS)
         }
         while len(self.values) < size:
-            self._grow()
+            self.grow()
         results = [value for value in self.values if not value.users]
         self.build.insert(ops.RETURN, VOID, results)
         self.function.result = tuple_of(*[value.type for value in results])
 
-    def _grow(self):
+    def grow(self):
         rng = self.rng
         first = rng.choice(list(self.values)[-rng.choice([1, 2, 3, 30]) :])
         kind, type = rng.random(), rng.choice(_WORDS)
         if first.type is B1 and kind < 0.6:
-            self._add(ops.SELECT, type, [first, self._operand(type), self._operand(type)])
+            self.add(ops.SELECT, type, [first, self.operand(type), self.operand(type)])
         elif kind > 0.8 and type.bits > first.type.bits:
-            self._add(rng.choice([ops.ZEXT, ops.SEXT]), type, [first])
+            self.add(rng.choice([ops.ZEXT, ops.SEXT]), type, [first])
         elif kind > 0.8 and type.bits < first.type.bits:
             is_half = 2 * type.bits == first.type.bits and kind > 0.9
-            self._add(ops.HIGH if is_half else ops.TRUNC, type, [first])
+            self.add(ops.HIGH if is_half else ops.TRUNC, type, [first])
         else:
             op = rng.choice(
                 [ops.AND, ops.OR, ops.NOT] if first.type is B1 else rng.choice([_COMMON, _ANY])
             )
             if op.arguments[0] == "I" or first.type is B32:
                 rest = [
-                    self._operand(B32 if letter == "w" else first.type)
+                    self.operand(B32 if letter == "w" else first.type)
                     for letter in op.arguments[1:]
                 ]
-                self._add(op, {"w": B32, "p": B1}.get(op.result, first.type), [first, *rest])
+                self.add(op, {"w": B32, "p": B1}.get(op.result, first.type), [first, *rest])
 
-    def _operand(self, type):
+    def operand(self, type):
         matching = [value for value in self.values if value.type is type]
         if matching and self.rng.random() < 0.5:
             return self.rng.choice(matching[-4:])
         return const(type, interesting(self.rng, type.bits))
 
-    def _add(self, op, type, args):
+    def add(self, op, type, args):
         if op.arguments == "II" and self.rng.random() < 0.2:
             args.reverse()
         columns = [[a.bits] * ROWS if isinstance(a, Const) else self.values[a] for a in args]

@@ -13,6 +13,7 @@ from lanewise.analysis.facts import TRANSFER, Facts
 from lanewise.analysis.float_ranges import FloatRange
 from lanewise.analysis.known_bits import KnownBits
 from lanewise.analysis.loops import LoopForest
+from lanewise.analysis.uniformity import Uniformity
 from lanewise.errors import InternalError
 from lanewise.ir import ops
 from lanewise.ir.builder import fold
@@ -33,27 +34,18 @@ REWRITES_PER_INSTRUCTION = 50  # Far beyond any real need: more means that rules
 
 
 def simplify(function: Function, context: PassContext) -> bool:
-    return simplify_instructions(function, context, _in_order(function))
-
-
-def simplify_instructions(function: Function, context: PassContext, insts: Iterable[Inst]) -> bool:
-    """Simplify only `insts` and whatever their changes reach."""
-    return Simplifier(function, context, GENERAL, lowered=False).run(insts)
+    return Simplifier(function, context, GENERAL, lowered=False).run()
 
 
 def simplify_lowered(function: Function, context: PassContext) -> bool:
     """As `simplify`, but leaves only what the back end takes."""
-    changed = Simplifier(function, context, GENERAL, lowered=True).run(_in_order(function))
+    changed = Simplifier(function, context, GENERAL, lowered=True).run()
     return lower_arithmetic(function, context) or changed
 
 
 def fuse_operations(function: Function, context: PassContext) -> bool:
     """Forms fused multiply-adds, bit fields and funnel shifts. `simplify` would undo some."""
-    return Simplifier(function, context, LATE, lowered=True).run(_in_order(function))
-
-
-def _in_order(function: Function) -> list[Inst]:
-    return [inst for block in block_order(function) for inst in block]
+    return Simplifier(function, context, LATE, lowered=True).run()
 
 
 class Simplifier:
@@ -67,15 +59,15 @@ class Simplifier:
         self.flush = context.module.flush_denormals
         self.known = KnownBits(function, context.module.interface, context.options.wave_size)
         self.changed = False
-        self._reachable = set(block_order(function))
+        self._reachable = dict.fromkeys(block_order(function))
         self._made: list[Inst] = []
         self._stack: list[Inst] = []
         self._queued: set[Inst] = set()
 
-    def run(self, insts: Iterable[Inst]) -> bool:
+    def run(self) -> bool:
         """Definitions come before their uses, and what a rewrite touches comes next."""
         stack, queued = self._stack, self._queued
-        stack += reversed(list(insts))
+        stack += reversed([inst for block in self._reachable for inst in block])
         queued.update(stack)
         budget = REWRITES_PER_INSTRUCTION * (len(stack) + 1000)
         while stack:
@@ -206,6 +198,14 @@ class Simplifier:
             and (user.block is product.block or self._same_loop(user, product))
             for user, count in product.users.items()
         )
+
+    def is_divergent(self, value: Value) -> bool:
+        return self._uniformity.is_divergent(value)
+
+    @cached_property
+    def _uniformity(self) -> Uniformity:
+        """It takes what is made later for uniform, which only costs a rule its chance."""
+        return Uniformity(self.known.function)
 
     def _same_loop(self, a: Inst, b: Inst) -> bool:
         return self._loops.innermost.get(a.block) is self._loops.innermost.get(b.block)

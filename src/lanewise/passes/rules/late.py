@@ -24,6 +24,8 @@ and[32](a, once(iadd(once(shl(1, c)), -1))) => ubfe(a, 0, c)
 {or|xor|iadd}[32](once(and(a, m)), once(and(b, not(m)))) => bit_select(m, a, b)
 {or|xor|iadd}[32](once(and(a, M)), once(and(b, N))) => bit_select(M, a, b) if M ^ N == a.mask
 xor[32](once(and(once(xor(a, b)), m)), b) => bit_select(m, a, b)
+select[32](once({ine|ieq}(once(and(a[32], M)), 0)), b, c)
+    => bit_select(sbfe(a, bit_length(M) - 1, 1), {b, c|c, b}) if is_power(M) and a.divergent
 {or|xor|iadd}[32](once(shl(a, B)), once(lshr(b, C))) => funnel_right(a, b, C)
     if B + C == 32 and 0 < C < 32
 or[32](once(shl(a, once(isub(N, c)))), once(lshr(a, c))) => funnel_right(a, a, c) if N & 31 == 0

@@ -27,6 +27,7 @@ Expressions see unbounded integers, the functions in `matcher.HELPERS`, and thes
     a.low, a.high, a.nan, a.finite, a.integral           see `analysis.float_ranges`
     a.flushed     dropping a float op on it cannot let a denormal through that must be flushed
     m.fuses       every use of this product can take it into a fused multiply-add
+    a.divergent   it may differ between the lanes of a wave
     C.signed, C.real
 """
 

@@ -84,7 +84,6 @@ slt(a[64], 0) => slt(high[32](a), 0)
 {popcount|ctz}(a[64]) => {popcount|ctz}(trunc[32](a)) if a.umax >> 32 == 0
 clz(a[64]) => iadd(clz(trunc[32](a)), 32) if a.umax >> 32 == 0 and a.umin > 0
 high[32](once(imul({zext|sext}(a[32]), {zext|sext}(b[32])))) => {umulhi|smulhi}(a, b)
-high[32](once(imul(zext(a[32]), C))) => umulhi(a, C) if C >> 32 == 0
 """
 
 # Booleans that a language keeps in integers.
