@@ -19,6 +19,8 @@ import lanewise
 from conformance import harness, llvm_build
 from conformance.darktable_kernels import (
     DEFINES,
+    GROUPS,
+    LOCAL,
     Array,
     Kernel,
     SetUp,
@@ -54,9 +56,9 @@ class Pocl:
                 self._programs[path] = program.build([*_FLAGS, f"-I{path.parent}"])
         kinds = {binding.name: binding.kind for binding in kernel.interface.bindings}
         uploaded = {name: self._upload(it, kinds[name]) for name, it in set_up.values.items()}
-        size = [count * extent for count, extent in zip(set_up.groups, set_up.local, strict=True)]
+        size = [count * extent for count, extent in zip(GROUPS, LOCAL, strict=True)]
         entry = cl.Kernel(self._programs[path], kernel.name)
-        entry(self.queue, size, set_up.local, *uploaded.values())
+        entry(self.queue, size, LOCAL, *uploaded.values())
         for name in set_up.outputs:
             array = set_up.array(name)
             is_image = isinstance(uploaded[name], cl.Image)
@@ -80,7 +82,7 @@ def compare(kernel: Kernel, build: Callable[[], lanewise.Shader], pocl: Pocl, se
     ours.run(build())  # First, since the emulator survives a stray address and PoCL does not.
     pocl.run(kernel, theirs)
     for name in ours.outputs:
-        _check(name, ours.array(name).ravel(), theirs.array(name).ravel())
+        _check(name, ours.result(name), theirs.result(name))
     if all(before.array(name).tobytes() == theirs.array(name).tobytes() for name in ours.outputs):
         raise ValueError("these arguments make the kernel write nothing, so nothing was compared")
 

@@ -46,17 +46,21 @@ class SetUp:
 
     values: dict[str, Any]
     outputs: tuple[str, ...]
-    groups: tuple[int, ...] = GROUPS
-    local: tuple[int, ...] = LOCAL
+    channels: tuple[int, ...] | None  # Where the kernel leaves the others uninitialised.
 
     def run(self, shader: lanewise.Shader, checks: bool = True) -> Counts:
         """By position, so that it serves LLVM's code objects too. The arrays change in place."""
         values = dict(enumerate(self.values.values()))
-        return shader.run(values, self.groups, self.local, checks=checks)
+        return shader.run(values, GROUPS, LOCAL, checks=checks)
 
     def array(self, name: str) -> Array:
         value = self.values[name]
         return np.asarray(value.data if isinstance(value, lanewise.Image) else value)
+
+    def result(self, name: str) -> Array:
+        """The elements of an output that have a defined value."""
+        array = self.array(name)
+        return (array.reshape(-1, 4)[:, self.channels] if self.channels else array).ravel()
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ class Kernel:
         arguments = [binding for binding in self.interface.bindings if "." not in binding.name]
         values = {it.name: _argument(it, special.get(it.name), rng) for it in arguments}
         outputs = [it.name for it in arguments if it.writable and it.kind is not Kind.LOCAL_POINTER]
-        return SetUp(values, tuple(outputs), *special.get("launch", (GROUPS, LOCAL)))
+        return SetUp(values, tuple(outputs), _DEFINED_CHANNELS.get(self.name))
 
 
 def find_darktable(given: Path | None = None) -> Path:
@@ -109,7 +113,7 @@ def _argument(binding: Binding, special: Any, rng: Random) -> Any:
     if callable(special):
         return special(rng)
     if binding.kind is Kind.LOCAL_POINTER:
-        return lanewise.LocalMemory(special or _LOCAL_BYTES)
+        return lanewise.LocalMemory(_LOCAL_BYTES)
     if binding.kind is Kind.IMAGE:
         is_table = re.search(r"^(lut|table|.*_lut|.*curve|.*table)", binding.name)
         return _float_image(_LOOKUP_TABLE if is_table else (HEIGHT, WIDTH))(rng)
@@ -132,12 +136,16 @@ def _element(layout: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
 def _buffer(binding: Binding, rng: Random) -> Array:
     if binding.name == "xtrans":
         return np.array([list(map(int, row)) for row in _XTRANS], np.uint8)
+    if binding.name == "allhex":
+        return rng.integers(-1, 2, (3, 3, 8, 2), np.int8)
+    if re.match("roi_|map_extent", binding.name):
+        return np.array([0, 0, WIDTH, HEIGHT, np.float32(1).view(np.int32)], np.int32)
     if "profile_info" in binding.name:
         return _profile(rng)
     dtype = _element(binding.layout)[0]
     if dtype.kind == "f":
         return rng.uniform(0.05, 0.95, _BUFFER_ELEMENTS).astype(dtype)
-    return rng.integers(0, 4, _BUFFER_ELEMENTS).astype(dtype)
+    return rng.integers(0, 16, _BUFFER_ELEMENTS).astype(dtype)
 
 
 def _profile(rng: Random) -> Array:
@@ -159,6 +167,12 @@ def _integers(*values: int) -> Callable[[Random], Array]:
     return lambda rng: np.array(values, np.int32)
 
 
+def _vng_lookup(rng: Random) -> Array:
+    """At every position: three neighbours as (offset, weight, colour), then each colour's total."""
+    program = [3, 1, 2, 0, 1 << 16, 1, 1, -1, 4, 2, 0, 2, 1, 1, 2, 4, 3]
+    return np.tile(np.array(program + [0] * (32 - len(program)), np.int32), (16, 16, 1))
+
+
 _INTEGERS = {
     r"(i|in_|raw_)?width|(r_|rin_)?wd2?|pw|w": WIDTH,
     r"(i|in_|raw_)?height|(r_|rin_)?ht2?|ph": HEIGHT,
@@ -173,4 +187,21 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "rawoverexposed_.*": {"raw": _integer_image},
     "diffuse_pde|build_mask|inpaint_mask": {"mask": _integer_image},
     "filmic_mask_clipped_pixels": {"is_clipped": _integer_image},
+    "zonesystem": {"size": 8},
+    ".*blur_line(_z)?": {
+        "offset1": 1,
+        "offset2": 8,
+        "offset3": 64,
+        "size1": 8,
+        "size2": 8,
+        "size3": 8,
+    },
+    "rcd_border_green": {"border": 8},
+    "vng_lin_interpolate": {"lookup": _vng_lookup},
+    "warp_kernel": {"kdesc": _integers(2, 100)},
+}
+_DEFINED_CHANNELS = {
+    **dict.fromkeys(("inpaint_mask", "filmic_inpaint_noise"), (0, 1, 2)),
+    **dict.fromkeys(("passthrough_monochrome", "retouch_image_lab2rgb"), (0, 1, 2)),
+    "ppg_demosaic_green": (1,),
 }

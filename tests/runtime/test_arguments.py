@@ -46,14 +46,14 @@ class Launch:
         for binding in bindings:
             self.interface.add(binding)
         self.transfers = Transfers(Memory())
-        self.arguments = Arguments(self.interface, values, self.transfers, 0, 20)
+        self.arguments = Arguments(self.interface, values, self.transfers, 0, 20, generation=10)
 
     def words(self, position):
         binding = self.interface.bindings[position]
         return np.frombuffer(self.arguments.segment, "u4", binding.size // 4, binding.offset)
 
     def buffer(self, position):
-        descriptor = BufferDescriptor.unpack(self.words(position))
+        descriptor = BufferDescriptor.unpack(self.words(position), 10)
         return self.transfers.memory.view(descriptor.base, descriptor.records)
 
     def pointee(self, position):
@@ -175,7 +175,7 @@ def test_the_runtime_supplies_counters_channel_queries_and_samplers():
     )
     assert (launch.words(1)[0], launch.words(2)[0]) == (0x10B2, 0x10DD)  # CLK_RG, CLK_HALF_FLOAT
     assert launch.buffer(3).tolist() == [0] * 4
-    assert SamplerDescriptor.unpack(launch.words(4)).wrap_y == Wrap.MIRROR
+    assert SamplerDescriptor.unpack(launch.words(4), 10).wrap_y == Wrap.MIRROR
 
 
 @pytest.mark.parametrize(

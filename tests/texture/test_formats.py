@@ -4,7 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from lanewise.emulator.texture.formats import FORMATS, Numeric
+from lanewise.emulator.texture.formats import Numeric
+from lanewise.emulator.texture.numbering import instruction_format, numbers
+from lanewise.isa.targets import find_target
 from lanewise.runtime.texel_formats import TEXEL_FORMATS
 from tests.support import oracles
 
@@ -19,16 +21,20 @@ def store(name, rows, dtype=np.float32):
     return form.hardware.encode(np.array(rows, dtype).view(np.uint32)).view(form.dtype).tolist()
 
 
-def test_buffer_format_numbers_are_llvms():
-    forms = [form for form in FORMATS.values() if form.code < 128]
-    names = [f"BUF_FMT_{'_'.join(map(str, f.bits[::-1]))}_{f.numeric.upper()}" for f in forms]
-    text = "".join(f"tbuffer_load_format_x v0, off, s[0:3], 0 format:[{n}]\n" for n in names)
-    command = [oracles.program("llvm-mc-22"), "-triple=amdgcn", "-mcpu=gfx1030", "-show-encoding"]
+@pytest.mark.parametrize("chip", ["gfx600", "gfx900", "gfx1030", "gfx1100", "gfx1200"])
+def test_buffer_format_numbers_are_llvms(chip):
+    generation = find_target(chip).generation
+    forms = [form for form in numbers(generation) if form.numeric is not Numeric.SRGB]
+    spelling = "BUF_FMT_{}_{}" if generation >= 10 else "BUF_DATA_FORMAT_{},BUF_NUM_FORMAT_{}"
+    names = [spelling.format("_".join(map(str, f.bits[::-1])), f.numeric.upper()) for f in forms]
+    text = "".join(f"tbuffer_load_format_x v0, off, s[0:3], s4 format:[{n}]\n" for n in names)
+    command = [oracles.program("llvm-mc-22"), "-triple=amdgcn", f"-mcpu={chip}", "-show-encoding"]
     listing = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
-    words = [
+    codes = [
         bytes.fromhex(re.sub("0x|,", "", e)) for e in re.findall(r"encoding: \[(.*)\]", listing)
     ]
-    assert [int.from_bytes(w, "little") >> 19 & 127 for w in words] == [f.code for f in forms]
+    fields = [int.from_bytes(c, "little") >> (55 if generation == 12 else 19) & 127 for c in codes]
+    assert [instruction_format(generation, field) for field in fields] == forms
 
 
 @pytest.mark.parametrize("name", ["r8", "r16", "r8_snorm", "r16_snorm"])

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.emulator.texture.descriptors import BufferDescriptor
 from lanewise.errors import BindingError
 from lanewise.interface import (
     DESCRIPTOR_BYTES,
@@ -27,8 +26,8 @@ from lanewise.interface import (
     ScalarLayout,
     StructLayout,
 )
-from lanewise.runtime import names, printf
-from lanewise.runtime.images import Texture, sampler_descriptor, upload_texture
+from lanewise.runtime import descriptors, names, printf
+from lanewise.runtime.images import Texture, upload_texture
 from lanewise.runtime.layouts import Array, as_array, check_fits, extent
 from lanewise.runtime.packing import Packed, describe
 from lanewise.runtime.transfers import Transfers
@@ -47,10 +46,12 @@ class Arguments:
         transfers: Transfers,
         size: int,
         static_lds_bytes: int,
+        generation: int,
     ) -> None:
         self.segment = bytearray(max(size, interface.argument_bytes))
         self.lds_bytes = static_lds_bytes
         self.printf_address = 0
+        self._generation = generation
         self._transfers = transfers
         self._memory = transfers.memory
         self._textures: dict[str, Texture] = {}
@@ -175,16 +176,17 @@ class Arguments:
 
     def _buffer(self, name: str, binding: Binding, value: object) -> bytes:
         address, size = self._upload(name, binding, value)
-        return BufferDescriptor(base=address, records=size).pack()
+        return descriptors.raw_buffer(address, size, self._generation)
 
     def _image(self, name: str, binding: Binding, value: object) -> bytes:
         usual = Dimension.BUFFER if binding.kind is Kind.TYPED_BUFFER else Dimension.D2
-        texture = upload_texture(name, binding.image or ImageShape(usual), value, self._transfers)
+        shape = binding.image or ImageShape(usual)
+        texture = upload_texture(name, shape, value, self._transfers, self._generation)
         self._textures[name] = texture
         if binding.kind is Kind.SAMPLED_IMAGE:
             sampler = (value.sampler if isinstance(value, Image) else None) or binding.preset
             padded = texture.descriptor.ljust(IMAGE_DESCRIPTOR_BYTES, b"\0")
-            return padded + sampler_descriptor(name, sampler or Sampler())
+            return padded + descriptors.sampler(name, sampler or Sampler(), self._generation)
         if not _is_indirect(binding):
             return texture.descriptor.ljust(DESCRIPTOR_BYTES[binding.kind], b"\0")
         # ROCm's library reads these after the descriptor.
@@ -194,9 +196,9 @@ class Arguments:
 
     def _sampler(self, name: str, binding: Binding, value: object) -> bytes:
         if not _is_indirect(binding):
-            return sampler_descriptor(name, value)
+            return descriptors.sampler(name, value, self._generation)
         # ROCm's library floors the coordinates itself, and relies on the hardware's rounding.
-        descriptor = sampler_descriptor(name, value, truncate=False)
+        descriptor = descriptors.sampler(name, value, self._generation, truncate=False)
         return self._point_to(f"descriptor of {name}", descriptor.ljust(32, b"\0"))
 
     def _printf(self, name: str, binding: Binding, value: object) -> bytes:

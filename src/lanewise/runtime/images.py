@@ -1,27 +1,19 @@
-"""Turn arrays into images, typed buffers and samplers on the GPU."""
+"""Turn arrays into images and typed buffers on the GPU."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from lanewise.emulator.texture.descriptors import (
-    IMAGE_ALIGNMENT,
-    Bounds,
-    BufferDescriptor,
     Dim,
-    ImageDescriptor,
-    MipFilter,
-    SamplerDescriptor,
-    Wrap,
-    join_swizzle,
 )
 from lanewise.emulator.texture.formats import Numeric
 from lanewise.errors import BindingError
-from lanewise.interface import Dimension, ImageShape, Sampler
+from lanewise.interface import Dimension, ImageShape
+from lanewise.runtime import descriptors
 from lanewise.runtime.layouts import Array, as_array
 from lanewise.runtime.names import unknown_name
 from lanewise.runtime.packing import describe
@@ -37,22 +29,6 @@ _AXES = {
     Dimension.CUBE: ("faces", "height", "width"),
 }
 _LIMITS = {"width": 16384, "height": 16384, "depth": 8192, "layers": 8192, "faces": 8192}
-_FILTERS = {"nearest": 0, "linear": 1}
-_MIP_FILTERS = {"none": MipFilter.NONE, "nearest": MipFilter.NEAREST, "linear": MipFilter.LINEAR}
-_WRAPS = {"clamp": Wrap.EDGE, "repeat": Wrap.REPEAT, "mirror": Wrap.MIRROR, "border": Wrap.BORDER}
-_BORDERS = {"transparent_black": 0, "opaque_black": 1, "opaque_white": 2}
-_COMPARES = {
-    "never": 0,
-    "less": 1,
-    "equal": 2,
-    "less_equal": 3,
-    "greater": 4,
-    "not_equal": 5,
-    "greater_equal": 6,
-    "always": 7,
-}
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +38,9 @@ class Texture:
     width: int
 
 
-def upload_texture(name: str, shape: ImageShape, value: object, transfers: Transfers) -> Texture:
+def upload_texture(
+    name: str, shape: ImageShape, value: object, transfers: Transfers, generation: int
+) -> Texture:
     image = value if isinstance(value, Image) else Image(value)
     axes = image_axes(shape)
     levels = _levels(name, image.data)
@@ -71,64 +49,19 @@ def upload_texture(name: str, shape: ImageShape, value: object, transfers: Trans
     sizes = dict(zip(axes, levels[0].shape, strict=False))
     _check_sizes(name, sizes, levels)
     address = _upload_levels(name, levels, form, transfers)
-    swizzle, hardware = join_swizzle(form.swizzle), form.hardware
     if shape.dimension is Dimension.BUFFER:
-        if hardware.numeric is Numeric.SRGB:
+        if form.hardware.numeric is Numeric.SRGB:
             raise BindingError(f"'{name}' is a typed buffer, which cannot have an sRGB format")
-        buffer = BufferDescriptor(
-            base=address,
-            stride=hardware.size,
-            records=sizes["texels"],
-            swizzle=swizzle,
-            format=hardware.code,
-            oob_select=Bounds.INDEX_AND_OFFSET,
-        )
-        return Texture(buffer.pack(), form, sizes["texels"])
-    last_level = sizes["samples"].bit_length() - 1 if shape.multisampled else len(levels) - 1
-    descriptor = ImageDescriptor(
-        base_page=address // IMAGE_ALIGNMENT,
-        format=hardware.code,
-        last_x=sizes["width"] - 1,
-        last_y=sizes.get("height", 1) - 1,
-        last_z=(sizes[axes[0]] if axes[0] in ("depth", "layers", "faces") else 1) - 1,
-        swizzle=swizzle,
-        last_level=last_level,
-        max_mip=last_level,
-        type=8 + _dim(shape),
-    )
-    return Texture(descriptor.pack(), form, sizes["width"])
+        descriptor = descriptors.typed_buffer(address, sizes["texels"], form, generation)
+        return Texture(descriptor, form, sizes["texels"])
+    descriptor = descriptors.image(address, _dim(shape), sizes, len(levels), form, generation)
+    return Texture(descriptor, form, sizes["width"])
 
 
 def image_axes(shape: ImageShape) -> tuple[str, ...]:
     """The axes of an array for this kind of image, before its channels."""
     layers = ("layers",) if shape.arrayed and shape.dimension is not Dimension.CUBE else ()
     return layers + _AXES[shape.dimension] + (("samples",) if shape.multisampled else ())
-
-
-def sampler_descriptor(name: str, sampler: object, truncate: bool = True) -> bytes:
-    if not isinstance(sampler, Sampler):
-        raise BindingError(f"'{name}' takes a lanewise.Sampler, not {describe(sampler)}")
-
-    def choose(field: str, choices: dict[str, T]) -> T:
-        setting = getattr(sampler, field)
-        if not isinstance(setting, str) or setting not in choices:
-            raise unknown_name(f"the sampler '{name}' has no {field}", setting, choices)
-        return choices[setting]
-
-    wrap, linear = choose("address", _WRAPS), choose("filter", _FILTERS)
-    descriptor = SamplerDescriptor(
-        wrap_x=wrap,
-        wrap_y=wrap,
-        wrap_z=wrap,
-        compare=choose("compare", _COMPARES),
-        unnormalized=not sampler.normalized,
-        truncate=truncate,
-        mag_linear=linear,
-        min_linear=linear,
-        mip_filter=choose("mip_filter", _MIP_FILTERS),
-        border=choose("border", _BORDERS),
-    )
-    return descriptor.pack()
 
 
 def _dim(shape: ImageShape) -> Dim:

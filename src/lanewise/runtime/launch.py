@@ -40,7 +40,9 @@ def launch(
     size = (loaded.argument_bytes // _SEGMENT_GRANULE + 1) * _SEGMENT_GRANULE
     preamble = find_preamble(code, loaded)
     interface = joint_interface(loaded, preamble) if preamble else kernel.interface
-    arguments = Arguments(interface, values, transfers, size, kernel.lds_bytes)
+    arguments = Arguments(
+        interface, values, transfers, size, kernel.lds_bytes, code.target.generation
+    )
     if arguments.lds_bytes > code.target.lds_bytes:
         raise BindingError(
             f"a workgroup would need {arguments.lds_bytes} bytes of local memory;"

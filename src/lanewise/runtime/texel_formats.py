@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.emulator.texture.formats import FORMATS, Format, Numeric, Select
+from lanewise.emulator.texture.formats import Format, Numeric, Select
+from lanewise.emulator.texture.numbering import numbers
 
 _ORDERS = ("r", "rg", "rgb", "rgba")
 _SUFFIXES = {
@@ -18,6 +19,7 @@ _SUFFIXES = {
     Numeric.FLOAT: "f",
 }
 _KINDS = {Numeric.SNORM: "i", Numeric.SINT: "i", Numeric.FLOAT: "f"}
+_ANY_GENERATION = 10  # All of them have every format that has a name here.
 _BGRA = (Select.Z, Select.Y, Select.X, Select.W)
 
 # OpenCL's CLK_ constant and HSA's number for each channel order and channel type.
@@ -62,17 +64,16 @@ class TexelFormat:
 
 
 def _table() -> dict[str, TexelFormat]:
-    by_shape = {(form.bits, form.numeric): form for form in FORMATS.values()}
     named = {
         f"{_ORDERS[len(form.bits) - 1]}{form.bits[0]}{_SUFFIXES[form.numeric]}": form
-        for form in FORMATS.values()
+        for form in numbers(_ANY_GENERATION)
         if form.numeric in _SUFFIXES and not form.is_packed
     }
     named |= {
-        "rgb10_a2": by_shape[(10, 10, 10, 2), Numeric.UNORM],
-        "rgb10_a2ui": by_shape[(10, 10, 10, 2), Numeric.UINT],
-        "r11f_g11f_b10f": by_shape[(11, 11, 10), Numeric.FLOAT],
-        "srgb8_alpha8": by_shape[(8, 8, 8, 8), Numeric.SRGB],
+        "rgb10_a2": Format((10, 10, 10, 2), Numeric.UNORM),
+        "rgb10_a2ui": Format((10, 10, 10, 2), Numeric.UINT),
+        "r11f_g11f_b10f": Format((11, 11, 10), Numeric.FLOAT),
+        "srgb8_alpha8": Format((8, 8, 8, 8), Numeric.SRGB),
     }
     table = {}
     for name, form in named.items():

@@ -12,16 +12,20 @@ from lanewise.emulator.texture.formats import (
     Format,
     Words,
     apply_swizzle,
-    format_of,
+    check_d16,
+    fill_components,
     pack_halves,
     undo_swizzle,
     unpack_halves,
 )
+from lanewise.emulator.texture.numbering import format_of, instruction_format
 from lanewise.emulator.texture.surface import Integers, Mask, View
 from lanewise.errors import ExecutionError
+from lanewise.isa.targets import Target
 
 
 def load_formatted(
+    target: Target,
     view: View,
     words: Sequence[int],
     index: Words,
@@ -32,12 +36,12 @@ def load_formatted(
     d16: bool = False,
 ) -> list[Words]:
     """A texel that is out of range reads as zero, except where the swizzle selects one."""
-    descriptor = BufferDescriptor.unpack(words)
+    descriptor = BufferDescriptor.unpack(words, target.generation)
     texels = np.zeros((len(index), 4), np.uint32)
     if not descriptor.format:
         return list(texels.T[: (components + 1) // 2 if d16 else components])
-    form, swizzle = _conversion(descriptor, format)
-    address, inside = _locate(descriptor, form, index, offset, soffset)
+    form, swizzle = _conversion(target, descriptor, format, d16)
+    address, inside = _locate(target, descriptor, form, index, offset, soffset)
     if inside.any():
         window, places = _window(view, address[inside], form.size, write=False)
         texels[inside] = form.decode(window[places])
@@ -46,6 +50,7 @@ def load_formatted(
 
 
 def store_formatted(
+    target: Target,
     view: View,
     words: Sequence[int],
     index: Words,
@@ -56,38 +61,48 @@ def store_formatted(
     d16: bool = False,
 ) -> None:
     """Writes whole texels, and drops those that are out of range."""
-    descriptor = BufferDescriptor.unpack(words)
+    descriptor = BufferDescriptor.unpack(words, target.generation)
     if not descriptor.format:
         return
-    form, swizzle = _conversion(descriptor, format)
-    address, inside = _locate(descriptor, form, index, offset, soffset)
+    form, swizzle = _conversion(target, descriptor, format, d16)
+    address, inside = _locate(target, descriptor, form, index, offset, soffset)
     if inside.any():
         data = unpack_halves(data, form.numeric) if d16 else data
-        components = np.zeros((len(index), 4), np.uint32)
-        components[:, : len(data)] = np.stack(data, axis=1)
+        components = fill_components(dict(enumerate(data)), target.generation)
         window, places = _window(view, address[inside], form.size, write=True)
         window[places] = form.encode(undo_swizzle(components[inside], swizzle))
 
 
-def _conversion(descriptor: BufferDescriptor, code: int | None) -> tuple[Format, Sequence[int]]:
-    if code is None:
-        return format_of(descriptor.format), split_swizzle(descriptor.swizzle)
-    return format_of(code), format_of(code).swizzle
+def _conversion(
+    target: Target, descriptor: BufferDescriptor, field: int | None, d16: bool
+) -> tuple[Format, Sequence[int]]:
+    check_d16(d16, target.generation)
+    if field is None:
+        form = format_of(target.generation, descriptor.format, descriptor.number_format)
+        return form, split_swizzle(descriptor.swizzle)
+    form = instruction_format(target.generation, field)
+    return form, form.swizzle
 
 
 def _locate(
-    descriptor: BufferDescriptor, form: Format, index: Words, offset: Words, soffset: Words | int
+    target: Target,
+    descriptor: BufferDescriptor,
+    form: Format,
+    index: Words,
+    offset: Words,
+    soffset: Words | int,
 ) -> tuple[Integers, Mask]:
     if descriptor.swizzle_enable or descriptor.add_tid:
         raise ExecutionError("the emulator cannot convert formats in a swizzled buffer")
     within = index.astype(np.int64) * descriptor.stride + offset
     address = descriptor.base + within + soffset
-    if descriptor.oob_select == Bounds.RAW:
+    bounds = descriptor.bounds(target.generation)
+    if bounds == Bounds.RAW:
         return address, within + soffset + form.size <= descriptor.records
-    if descriptor.oob_select == Bounds.NONE:
+    if bounds == Bounds.NONE:
         return address, np.full(len(index), descriptor.records != 0)
     inside = index < descriptor.records
-    if descriptor.oob_select == Bounds.INDEX_AND_OFFSET:
+    if bounds == Bounds.INDEX_AND_OFFSET:
         inside &= offset < descriptor.stride
     return address, inside
 

@@ -1,4 +1,4 @@
-"""GFX10's texel formats, and their conversion between memory and registers."""
+"""Texel formats, and their conversion between memory and registers."""
 
 from __future__ import annotations
 
@@ -41,7 +41,6 @@ class Select(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    code: int
     bits: tuple[int, ...]  # Of each channel, from the lowest bit up.
     numeric: Numeric
 
@@ -100,48 +99,6 @@ class Format:
         return Numeric.UNORM if self.numeric is Numeric.SRGB and channel == 3 else self.numeric
 
 
-def _table() -> dict[int, Format]:
-    plain = list(Numeric)[:6]
-    with_float = [*plain, Numeric.FLOAT]
-    wide = with_float[4:]
-    runs = [
-        (1, (8,), plain),
-        (7, (16,), with_float),
-        (14, (8, 8), plain),
-        (20, (32,), wide),
-        (23, (16, 16), with_float),
-        (30, (11, 11, 10), with_float),
-        (37, (10, 11, 11), with_float),
-        (44, (2, 10, 10, 10), plain),
-        (50, (10, 10, 10, 2), plain),
-        (56, (8, 8, 8, 8), plain),
-        (62, (32, 32), wide),
-        (65, (16, 16, 16, 16), with_float),
-        (72, (32, 32, 32), wide),
-        (75, (32, 32, 32, 32), wide),
-        (128, (8,), [Numeric.SRGB]),
-        (129, (8, 8), [Numeric.SRGB]),
-        (130, (8, 8, 8, 8), [Numeric.SRGB]),
-        (133, (5, 6, 5), [Numeric.UNORM]),
-        (134, (5, 5, 5, 1), [Numeric.UNORM]),
-        (136, (4, 4, 4, 4), [Numeric.UNORM]),
-    ]
-    return {
-        code: Format(code, bits, numeric)
-        for first, bits, numerics in runs
-        for code, numeric in enumerate(numerics, first)
-    }
-
-
-FORMATS = _table()
-
-
-def format_of(code: int) -> Format:
-    if code not in FORMATS:
-        raise ExecutionError(f"the emulator does not know texel format {code}")
-    return FORMATS[code]
-
-
 def apply_swizzle(texels: Words, swizzle: Sequence[int], one: int) -> Words:
     result = np.empty_like(texels)
     for component, select in enumerate(swizzle):
@@ -157,6 +114,18 @@ def undo_swizzle(components: Words, swizzle: Sequence[int]) -> Words:
         if select >= Select.X:
             texels[:, select - Select.X] = components[:, component]
     return texels
+
+
+def fill_components(given: dict[int, Words], generation: int) -> Words:
+    """A store's four components. Those not given are zero, or from GFX12 on copy the first."""
+    first = next(iter(given.values()))
+    filler = first if generation >= 12 else np.zeros_like(first)
+    return np.stack([given.get(component, filler) for component in range(4)], axis=1)
+
+
+def check_d16(d16: bool, generation: int) -> None:
+    if d16 and generation < 9:
+        raise ExecutionError("the emulator does not know GFX8's unpacked 16-bit texels")
 
 
 def pack_halves(components: list[Words], form: Format) -> list[Words]:

@@ -19,6 +19,8 @@ from lanewise.emulator.texture.formats import (
     Numeric,
     Words,
     apply_swizzle,
+    check_d16,
+    fill_components,
     pack_halves,
     undo_swizzle,
     unpack_halves,
@@ -27,8 +29,9 @@ from lanewise.emulator.texture.sampling import Lookup, Reals, TextureUnit
 from lanewise.emulator.texture.surface import Integers, Mask, Surface, View
 from lanewise.errors import ExecutionError
 from lanewise.isa.instruction import Instruction
+from lanewise.isa.targets import Target
 
-# What each coordinate means: a filtered axis, a layer or face, or a sample.
+# What each coordinate means: a filtered axis, a layer or face, a sample, or nothing.
 _COORDINATES = {
     Dim.D1: "x",
     Dim.D2: "xy",
@@ -46,14 +49,20 @@ _SUFFIXES = frozenset({"mip", "o", "b", "c", "d", "cd", "l", "lz", "cl", "g16"})
 class _Access:
     """An image instruction, taken apart."""
 
-    def __init__(self, instruction: Instruction) -> None:
-        modifiers = instruction.modifiers
+    def __init__(self, target: Target, instruction: Instruction, image_type: int | None) -> None:
+        modifiers, self.generation = instruction.modifiers, target.generation
         _, self.action, *self.suffixes = instruction.name.split("_")
-        self.dim = Dim(modifiers.get("dim", 0))
-        self.axes = sum(letter in "xyz" for letter in _COORDINATES[self.dim])
+        if target.generation >= 10:
+            self.dim = Dim(modifiers.get("dim", 0))
+            self.coordinates = _COORDINATES[self.dim]
+        else:
+            self.dim = Dim((image_type or 0) & 7)
+            self.coordinates = _gcn_coordinates(self.dim, bool(modifiers.get("da")))
+        self.axes = sum(letter in "xyz" for letter in self.coordinates)
         self.components = [bit for bit in range(4) if modifiers.get("dmask", 0) >> bit & 1] or [0]
         self.a16 = bool(modifiers.get("a16"))
         self.d16 = bool(modifiers.get("d16"))
+        check_d16(self.d16, self.generation)
         self.unnormalized = bool(modifiers.get("unorm"))
         known = self.action in ("load", "store", *_FILTERED) and _SUFFIXES.issuperset(self.suffixes)
         if not (known or self.action == "atomic" or instruction.name == "image_get_resinfo"):
@@ -70,8 +79,11 @@ class _Access:
         """How many values each part of the address has, and whether they go two to a register."""
         if self.action == "get":
             return [(1, self.a16)]
-        gradients = (self.axes * self.has("d", "cd"), self.has("g16"))
-        position = (len(_COORDINATES[self.dim]) + self.has("mip", "l", "cl"), self.a16)
+        gradients = (
+            self.axes * self.has("d", "cd"),
+            self.has("g16") or (self.generation == 9 and self.a16),
+        )
+        position = (len(self.coordinates) + self.has("mip", "l", "cl"), self.a16)
         extras = [(self.has("o"), False), (self.has("b"), self.a16), (self.has("c"), False)]
         return [*extras, gradients, gradients, position]
 
@@ -94,12 +106,25 @@ class _Access:
         return (count + 1) // 2 if self.d16 else count
 
 
-def address_count(instruction: Instruction) -> int:
-    """How many address registers the instruction reads."""
-    return _Access(instruction).address_count
+def _gcn_coordinates(dim: Dim, declares_array: bool) -> str:
+    """GCN takes the dimension from the descriptor, and from `da` whether a layer is there."""
+    meanings = _COORDINATES[dim]
+    if dim in (Dim.D3, Dim.CUBE) or declares_array == ("l" in meanings):
+        return meanings
+    axes = meanings.rstrip("ls")
+    return axes + "-" * declares_array + "s" * ("s" in meanings)
+
+
+def address_count(target: Target, instruction: Instruction, image_type: int | None = None) -> int:
+    """How many address registers the instruction reads.
+
+    Before GFX10 that depends on the descriptor's type; without one, this is the fewest.
+    """
+    return _Access(target, instruction, image_type).address_count
 
 
 def execute(
+    target: Target,
     instruction: Instruction,
     view: View,
     image: Sequence[int],
@@ -108,13 +133,13 @@ def execute(
     data: Sequence[Words],
 ) -> list[Words]:
     """The value of each result register. A null descriptor reads zeros and ignores writes."""
-    access = _Access(instruction)
+    descriptor = ImageDescriptor.unpack(image, target.generation)
+    access = _Access(target, instruction, descriptor.type)
     if len(address) < access.address_count:
         raise ExecutionError(f"{instruction.name} needs {access.address_count} address registers")
-    descriptor = ImageDescriptor.unpack(image)
     if descriptor.type < 8 or not descriptor.format:
         return [np.zeros_like(address[0])] * access.result_count
-    surface, address = Surface(descriptor, view), access.widen(address)
+    surface, address = Surface(descriptor, view, target.generation), access.widen(address)
     if access.action == "atomic":
         return _atomic(access, surface, address, data)
     if access.action == "store":
@@ -123,7 +148,9 @@ def execute(
     if access.action in _FILTERED:
         assert sampler is not None
         with np.errstate(all="ignore"):
-            texels = _sample(access, surface, SamplerDescriptor.unpack(sampler), address)
+            texels = _sample(
+                access, surface, SamplerDescriptor.unpack(sampler, target.generation), address
+            )
     else:
         texels = (_describe if access.action == "get" else _load)(access, surface, address)
     chosen = range(4) if access.action == "gather4" else access.components
@@ -132,7 +159,7 @@ def execute(
 
 
 def _locate(access: _Access, surface: Surface, address: Sequence[Words]) -> tuple[Integers, Mask]:
-    meanings = _COORDINATES[access.dim].replace("l", "z") + "m" * access.has("mip")
+    meanings = access.coordinates.replace("l", "z") + "m" * access.has("mip")
     given = {name: words.astype(np.int64) for name, words in zip(meanings, address, strict=False)}
     zero = np.zeros(len(address[0]), np.int64)
     return surface.locate(*(given.get(name, zero) for name in "mxyzs"))
@@ -150,9 +177,9 @@ def _store(
 ) -> None:
     index, inside = _locate(access, surface, address)
     data = unpack_halves(data, surface.format.numeric) if access.d16 else data
-    components = np.zeros((len(index), 4), np.uint32)
-    for component, words in zip(access.components, data, strict=False):
-        components[:, component] = words
+    components = fill_components(
+        dict(zip(access.components, data, strict=False)), access.generation
+    )
     texels = surface.format.encode(undo_swizzle(components[inside], surface.swizzle))
     surface.texels(write=True)[index[inside]] = texels
 
@@ -202,7 +229,8 @@ def _sample(
     # A cube face's coordinates run from 1 to 2.
     coordinates = [take() - np.float32(access.dim is Dim.CUBE) for _ in range(access.axes)]
     zero = np.zeros(len(address[0]))
-    layer = _layer(surface, take() if "l" in _COORDINATES[access.dim] else zero)
+    others = {meaning: take() for meaning in access.coordinates[access.axes :]}
+    layer = _layer(surface, others.get("l", zero))
 
     lod = zero
     if access.has("l"):

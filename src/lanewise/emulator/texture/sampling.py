@@ -108,7 +108,8 @@ class TextureUnit:
         self, lookup: Lookup, level: Integers, linear: Mask
     ) -> tuple[list[Integers], list[Reals]]:
         """On each axis, the first texel to read and the weight of the one after it."""
-        first, fractions = [], []
+        first: list[Integers] = []
+        fractions: list[Reals] = []
         for axis, coordinate in enumerate(lookup.coordinates):
             size = self.surface.sizes[level, axis]
             scaled = coordinate if self.unnormalized else coordinate * size.astype("f4")
@@ -152,8 +153,8 @@ def _wrap(index: Integers, size: Integers, mode: Wrap) -> Integers:
         return index % size
     if mode is Wrap.MIRROR:
         index = index % (2 * size)
-        return np.minimum(index, 2 * size - 1 - index)
-    if mode & 1:  # Mirror once.
+        index = np.minimum(index, 2 * size - 1 - index)
+    elif mode & 1:  # Mirror once.
         index = np.maximum(index, -1 - index)
     if mode <= Wrap.MIRROR_ONCE_EDGE:
         index = np.clip(index, 0, size - 1)

@@ -14,7 +14,8 @@ from lanewise.emulator.texture.descriptors import (
     ImageDescriptor,
     split_swizzle,
 )
-from lanewise.emulator.texture.formats import Bytes, Words, format_of
+from lanewise.emulator.texture.formats import Bytes, Words
+from lanewise.emulator.texture.numbering import format_of
 
 Integers = NDArray[Any]  # Of int64.
 Mask = NDArray[np.bool_]
@@ -24,17 +25,19 @@ View = Callable[[int, int, bool], Bytes]  # Gives the bytes at (address, size, f
 class Surface:
     """Levels and layers count from the descriptor's base level and base layer."""
 
-    def __init__(self, descriptor: ImageDescriptor, view: View) -> None:
+    def __init__(self, descriptor: ImageDescriptor, view: View, generation: int) -> None:
         self.view = view
         self.dim = Dim(descriptor.type - 8)
-        self.format = format_of(descriptor.format)
+        self.format = format_of(generation, descriptor.format, descriptor.number_format)
         self.swizzle = split_swizzle(descriptor.swizzle)
         self.address = descriptor.base_page * IMAGE_ALIGNMENT
         multisampled = self.dim >= Dim.D2_MSAA
         self.samples = 1 << descriptor.last_level if multisampled else 1
 
         levels = np.arange(1 if multisampled else descriptor.last_level + 1)
-        full = np.array([descriptor.last_x, descriptor.last_y, descriptor.last_z]) + 1
+        has_layer_field = generation < 9 and self.dim is not Dim.D3
+        last_z = descriptor.last_layer if has_layer_field else descriptor.last_z
+        full = np.array([descriptor.last_x, descriptor.last_y, last_z]) + 1
         shrinks = np.array([1, 1, self.dim is Dim.D3])
         sizes = np.maximum(full >> levels[:, None] * shrinks, 1)
         texels = sizes.prod(axis=1) * self.samples
