@@ -111,7 +111,7 @@ class Launch:
     def _set_sgprs(self, waves: Waves, group_id: Sequence[Array], wave: Array) -> None:
         batch, descriptor = waves.batch, self.descriptor
         values = self.pointers | {
-            Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes),
+            Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes, self.target.generation),
             Input.DISPATCH_ID: 0,
             Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS,
             Input.SCRATCH_SIZE: batch.scratch_bytes,
@@ -148,7 +148,7 @@ def _coordinates(index: Array, shape: Sequence[int] | Sequence[Array]) -> list[A
     return [x, y, z]
 
 
-def _scratch_descriptor(lanes: int) -> int:
+def _scratch_descriptor(lanes: int, generation: int) -> int:
     descriptor = BufferDescriptor(
         base=SCRATCH_ADDRESS,
         swizzle_enable=1,
@@ -157,7 +157,7 @@ def _scratch_descriptor(lanes: int) -> int:
         add_tid=1,
         oob_select=Bounds.NONE,
     )
-    return int.from_bytes(descriptor.pack(), "little")
+    return int.from_bytes(descriptor.pack(generation), "little")
 
 
 def dispatch_packet(

@@ -61,7 +61,7 @@ def _layout(*words: bytes) -> _Layout:
         columns = columns[:, :1]
 
     def field(name: str) -> Array:
-        first, width = BufferDescriptor.FIELDS[name]
+        first, width = BufferDescriptor.fields(10)[name]
         return columns[first // 32, :, None] >> first % 32 & (1 << width) - 1
 
     stride, bounds = field("stride"), field("oob_select")

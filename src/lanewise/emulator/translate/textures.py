@@ -69,9 +69,9 @@ def bind_formatted(step: Step) -> Run:
         window = w.batch.memory.window
         if not data:
             return load_formatted(
-                window, words, index, offset, scalar_offset, components, code, d16
+                step.target, window, words, index, offset, scalar_offset, components, code, d16
             )
-        store_formatted(window, words, index, offset, scalar_offset, data, code, d16)
+        store_formatted(step.target, window, words, index, offset, scalar_offset, data, code, d16)
         return []
 
     return _by_descriptor(step, descriptor, [*address, *_data(step)], execute)
@@ -84,12 +84,14 @@ def bind_image(step: Step) -> Run:
         coordinates.regs if isinstance(coordinates, RegList) else [coordinates]
     )
     dwords = [dword for part in parts for dword in step.dwords(part)]
-    address = [step.deciding(dword) for dword in dwords[: images.address_count(step.instruction)]]
+    count = images.address_count(step.target, step.instruction)
+    address = [step.deciding(dword) for dword in dwords[:count]]
     descriptor = [step.deciding(word) for part in (image, *sampler) for word in step.dwords(part)]
     image_words = step.register(image).size
 
     def execute(w: Waves, words: list[int], values: list[Array]) -> Sequence[Array]:
         return images.execute(
+            step.target,
             step.instruction,
             w.batch.memory.window,
             words[:image_words],
