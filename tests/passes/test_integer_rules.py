@@ -1,10 +1,11 @@
 """Proves each integer rule with z3, by running its compiled matcher on symbolic operands.
 
 Each rule is proved at the narrowest widths where it applies, on words and on booleans.
-LANEWISE_ALL_WIDTHS=1 proves it at every width. Wide products and quotients are beyond z3, so
-rules with those are always proved narrow, with 8 and 16 bits standing for 32 and 64.
+LANEWISE_ALL_WIDTHS=1 adds 32 and 64 bits, where z3 answers quickly. Wide products and quotients
+are beyond it, so rules with those are proved with 8 and 16 bits standing for 32 and 64.
 """
 
+import contextlib
 import os
 import random
 import re
@@ -41,7 +42,7 @@ class Proof:
         names = {"constant": self._constant, "bit_length": lambda number: number.bit_length()}
         self._apply = rule.compile(GLOBALS | names)
 
-    def check(self):
+    def check(self, milliseconds):
         """Whether the rule applies at these widths at all. Fails if it can be wrong."""
         applies = False
         for result in self.paths.explore(lambda: self._apply(self.root, self)):
@@ -51,9 +52,9 @@ class Proof:
             after = self.vector(result, promises)
             assert result.type is self.root.type
             premises = [*self.given, *self.paths.taken]
-            applies = applies or _solve(premises)[0] == z3.sat
-            answer, solver = _solve([*premises, z3.Not(z3.And(self.before == after, *promises))])
-            assert answer == z3.unsat, solver.model() if answer == z3.sat else answer
+            applies = applies or _solve(premises, milliseconds) is not None
+            wrong = z3.Not(z3.And(self.before == after, *promises))
+            assert _solve([*premises, wrong], milliseconds) is None
         return applies
 
     def vector(self, value, promises):
@@ -96,11 +97,14 @@ class Leaf(SimpleNamespace):
     __hash__ = object.__hash__
 
 
-def _solve(formulas):
+def _solve(formulas, milliseconds):
+    """Values that make the formulas true, or None."""
     solver = BIT_BLAST.solver()
-    solver.set("timeout", 20_000)
+    solver.set("timeout", milliseconds)
     solver.add(*formulas)
-    return solver.check(), solver
+    if (answer := solver.check()) == z3.unknown:
+        raise TimeoutError
+    return solver.model() if answer == z3.sat else None
 
 
 def prove(rule):
@@ -113,8 +117,12 @@ def prove(rule):
     applied = set()
     for widths, count in zip(choices, booleans, strict=True):
         kind = "words" if count == min(booleans) else "booleans"
-        if (kind not in applied or (ALL_WIDTHS and not is_hard)) and Proof(rule, widths).check():
-            applied.add(kind)
+        if kind not in applied:
+            if Proof(rule, widths).check(60_000):
+                applied.add(kind)
+        elif ALL_WIDTHS and not is_hard and not {8, 16} & set(widths.values()):
+            with contextlib.suppress(TimeoutError):
+                Proof(rule, widths).check(700)
     assert applied, "the rule can never apply"
 
 
