@@ -101,6 +101,12 @@ def test_targets_lists_the_aliases(lanewise):
     assert "navi21" in row and "RX 6800" in row
 
 
+def test_targets_shows_a_chips_resources(lanewise):
+    assert " 81,920 " in lanewise("targets HD7970").out
+    [tahiti] = json.loads(lanewise("targets tahiti --json").out)["targets"]
+    assert (tahiti["name"], tahiti["lds_bytes"], tahiti["vgprs_per_simd"]) == ("gfx600", 32768, 256)
+
+
 UNRESOLVED = "int elsewhere(int);\nkernel void k(global int *p) { *p = elsewhere(1); }"
 INTRINSIC = """target triple = "amdgcn-amd-amdhsa"
 declare void @llvm.amdgcn.s.ttracedata(i32)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 def format_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Numbers go to the right of their column, and text to the left."""
-    cells = [list(headings), *([printable(str(cell)) for cell in row] for row in rows)]
+    cells = [list(headings), *([_text(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     aligns = [str.ljust if isinstance(cell, str) else str.rjust for cell in rows[0]]
     lines = (
@@ -17,6 +17,10 @@ def format_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> s
         for row in cells
     )
     return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def _text(cell: object) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else printable(str(cell))
 
 
 def printable(text: str) -> str:
