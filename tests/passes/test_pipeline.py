@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from lanewise.errors import InputError, InternalError
+from lanewise.interface import PREAMBLE_BINDING
 from lanewise.ir import ops
 from lanewise.passes import pipeline
 from lanewise.passes.pipeline import PASSES, optimize, split_preamble
-from lanewise.passes.preamble import PREAMBLE_BINDING
 from tests.support.ir import assert_same_behaviour, check_pass, parse, run, seeded_arguments
 from tests.support.pass_cases import FOLDER, compile_options, read_cases
 

@@ -13,7 +13,14 @@ from dataclasses import replace
 from lanewise.analysis.aliasing import is_invariant, pointer_sources
 from lanewise.analysis.cost import can_speculate, cost, shared_costs
 from lanewise.analysis.dominators import dominator_tree
-from lanewise.interface import ArrayLayout, Binding, Kind, ScalarLayout
+from lanewise.interface import (
+    PREAMBLE_BINDING,
+    PREAMBLE_SUFFIX,
+    ArrayLayout,
+    Binding,
+    Kind,
+    ScalarLayout,
+)
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Space
 from lanewise.ir.builder import Builder
@@ -21,7 +28,6 @@ from lanewise.ir.clone import copy_of
 from lanewise.ir.nodes import Function, Inst, Module, Value, const
 from lanewise.ir.types import B32, B64, VOID, Type
 
-PREAMBLE_BINDING = "lanewise.preamble"
 MIN_GAIN = 3  # Instructions that a value must save.
 MAX_VALUES = 32
 
@@ -107,7 +113,7 @@ def _results_pointer(builder: Builder) -> Value:
 
 
 def _build_preamble(module: Module, uniform: dict[Inst, None], offsets: dict[Inst, int]) -> Module:
-    name = f"{module.interface.entry}_preamble"
+    name = module.interface.entry + PREAMBLE_SUFFIX
     interface = replace(deepcopy(module.interface), entry=name, workgroup_size=(1, 1, 1))
     interface.bindings[-1].writable = True
     function = Function(name, location=module.entry.location)
