@@ -215,3 +215,22 @@ def test_precise_arithmetic_is_neither_fused_nor_reordered(random):
     expected = (data + 4096) - 4096 + data * data
     lanewise.compile(hlsl("RWStructuredBuffer<float> data;", body)).run({"data": data})
     assert_array_equal(data, expected)
+
+
+def test_derivatives_are_taken_across_quads(random):
+    source = """
+        Texture2D<float> picture; SamplerState nearest; RWTexture2D<float4> results;
+        [numthreads(6, 4, 1)] void main(uint2 id : SV_DispatchThreadID) {
+            min16float2 uv = (id + 0.5) / 8;
+            float height = picture[id];
+            results[id] = float4(ddx_fine(height), ddy_coarse(height),
+                picture.Sample(nearest, uv), picture.SampleBias(nearest, uv, 1));
+        }"""
+    large, small = random.random((8, 8), np.float32), random.random((4, 4), np.float32)
+    results, (y, x) = np.zeros((8, 6, 4), np.float32), np.indices((8, 6))
+    picture = lanewise.Image([large, small], sampler=lanewise.Sampler(filter="nearest"))
+    lanewise.compile(source).run({"picture": picture, "results": results}, (1, 2))
+    across, down = large[y, x | 1] - large[y, x & ~1], large[y | 1, x & ~1] - large[y & ~1, x & ~1]
+    assert_allclose(
+        results, np.dstack([across, down, large[y, x], small[y // 2, x // 2]]), atol=1e-5
+    )

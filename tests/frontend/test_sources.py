@@ -103,6 +103,7 @@ def test_one_compilation_serves_every_entry_point():
         ('#include "gone.h"\n' + HLSL, {}, "<source>:1:.*gone.h"),
         (GLSL.replace("{}", "{ missing++; }"), {}, "<source>:3: 'missing' : undeclared"),
         (GLSL + '#include "gone.h"', {}, "<source>:4: cannot find the include file 'gone.h'"),
+        (HLSL.replace("void", "[WaveSize(64)] void"), {}, "but the wave size is 32"),
         (HLSL.replace("4, 1", "64, 32"), {}, "64x32x1"),
     ],
 )

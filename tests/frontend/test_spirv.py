@@ -196,7 +196,6 @@ def test_damage_never_ends_in_a_traceback():
 @pytest.mark.parametrize(
     ("body", "capability", "message"),
     [
-        ("%result = OpDPdx %float %x", "", "OpDPdx needs derivatives"),
         ("OpEmitVertex", "", "OpEmitVertex is not supported"),
         ("", "OpCapability RayQueryKHR", "capability RayQueryKHR"),
     ],
@@ -228,6 +227,7 @@ PRESERVE_DENORMALS = "OpExecutionMode %main DenormPreserve 32"
         (WHOLE_PART, "", -2.5, 0, -2),
         (DYNAMIC_INSERT, "", 7, 1, 0),
         ("OpCopyMemory %second %shared\n%result = OpLoad %float %second", "", 1, 2, 0),
+        ("%result = OpDPdx %float %x", "", 3, 0, 0),
         ("%result = OpFRem %float %x %y", "", -7, 4, -3),
         ("%result = OpQuantizeToF16 %float %x", "", 1.0001, 0, 1),
         ("%result = OpExtInst %float %std NClamp %x %zero %y", "", np.nan, 2, 0),

@@ -17,27 +17,40 @@ def group_size(b: Builder) -> tuple[int, int, int]:
     return size
 
 
-def local_id(b: Builder, axis: int) -> Value:
-    return const(B32, 0) if group_size(b)[axis] == 1 else b.system(System.LOCAL_ID, axis)
+def local_id(b: Builder, quads: bool = False) -> list[Value]:
+    """With `quads`, lanes are renumbered so that each four in a row make a square of 2x2."""
+    sizes = group_size(b)
+    ids = [
+        const(B32, 0) if size == 1 else b.system(System.LOCAL_ID, axis)
+        for axis, size in enumerate(sizes)
+    ]
+    if not quads:
+        return ids
+    x, y, z = ids
+    in_two_rows = _nest(b, b(ops.AND, y, 1), sizes[0], x)
+    column = b(ops.BIT_SELECT, 1, in_two_rows, b(ops.LSHR, in_two_rows, 1))
+    return [column, b(ops.BIT_SELECT, 1, b(ops.LSHR, in_two_rows, 1), y), z]
 
 
-def global_id(b: Builder, axis: int) -> Value:
-    return _nest(b, b.system(System.GROUP_ID, axis), axis)
+def global_id(b: Builder, local: list[Value]) -> list[Value]:
+    return [
+        _nest(b, b.system(System.GROUP_ID, axis), size, local[axis])
+        for axis, size in enumerate(group_size(b))
+    ]
 
 
-def local_index(b: Builder) -> Value:
-    return _nest(b, _nest(b, local_id(b, 2), 1), 0)
+def local_index(b: Builder, local: list[Value]) -> Value:
+    (x, y, z), (width, height, _) = local, group_size(b)
+    return _nest(b, _nest(b, z, height, y), width, x)
 
 
-def _nest(b: Builder, outer: Value, axis: int) -> Value:
-    """The position along `axis` when `outer` whole workgroups come before this one."""
-    size = group_size(b)[axis]
+def _nest(b: Builder, outer: Value, size: int, inner: Value) -> Value:
+    """`outer * size + inner`, where `inner` is less than `size`."""
     if size == 1:
         return outer
     if outer is const(B32, 0):
-        return local_id(b, axis)
-    start = scale(b, outer, size, NO_UNSIGNED_WRAP)
-    return b(ops.IADD, start, local_id(b, axis), flags=NO_UNSIGNED_WRAP)
+        return inner
+    return b(ops.IADD, scale(b, outer, size, NO_UNSIGNED_WRAP), inner, flags=NO_UNSIGNED_WRAP)
 
 
 def wave_count(b: Builder) -> Value:

@@ -79,6 +79,14 @@ def move(b: Builder, op: Op, value: Value, *lane: Value) -> Value:
     return b(op, value, *lane)
 
 
+def derivative(b: Builder, value: Value, axis: int, fine: bool) -> Value:
+    """The difference across a quad: in this lane's own row or column if `fine`, else the first."""
+    step = 1 << axis
+    low = b(ops.AND, b.system(System.LANE_ID), ~step if fine else ~3)
+    high = b(ops.OR, low, step)
+    return b(ops.FSUB, move(b, ops.SHUFFLE, value, high), move(b, ops.SHUFFLE, value, low))
+
+
 def fold(b: Builder, op: Op, how: WaveFold, value: Value) -> Value:
     """Apply `reduce` or a scan."""
     if how.cluster == 1:

@@ -6,7 +6,7 @@ import re
 import shutil
 
 from lanewise.errors import InputError, ToolError
-from lanewise.frontend.drivers.hlsl_common import REGISTER_SHIFTS, declared_entries
+from lanewise.frontend.drivers.hlsl_common import REGISTER_SHIFTS, check_wave_size, declared_entries
 from lanewise.frontend.drivers.process import run_tool
 from lanewise.frontend.drivers.staging import Staging, stage
 from lanewise.frontend.options import SourceOptions
@@ -32,6 +32,7 @@ class DxcUnit:
         return [EntryPoint(wanted)] if wanted and hidden else found
 
     def translate(self, entry: EntryPoint) -> Module:
+        check_wave_size(self.staging.code, entry.name, self.options.wave_size)
         unit = self.staging.unit(self.source, self._compile(entry.name), self.options)
         return unit.translate(entry)
 

@@ -9,6 +9,7 @@ from typing import Any
 from lanewise.errors import InputError, ToolError, UnsupportedError
 from lanewise.frontend.drivers.hlsl_common import (
     REGISTER_SHIFTS,
+    check_wave_size,
     declared_entries,
     without_other_stages,
 )
@@ -85,6 +86,7 @@ class SlangUnit:
         return list(dict.fromkeys([*self.spirv.entry_points(), *self.others]))
 
     def translate(self, entry: EntryPoint) -> Module:
+        check_wave_size(self.text, entry.name, self.options.wave_size)
         module = self.spirv.translate(entry)
         # Slang loses the qualifier on the way to SPIR-V, so the whole shader gets it.
         if re.search(r"\bprecise\b", self.text):
@@ -122,6 +124,7 @@ class SlangUnit:
         arguments = [self.staging.main, *_FLAGS.split(), *_LANGUAGE_FLAGS[self.extension].split()]
         arguments += [f"-D{name}={value}" for name, value in self.options.macros]
         arguments += [f"-I{directory}" for directory in self.staging.search_path]
+        arguments += [f"-D{name}={full}" for name, full in _minimum_precision_types(self.text)]
         # With shifts, Slang objects to stages that use one vk::binding for different things.
         if re.search(r"\bregister\s*\(", self.text):
             arguments += REGISTER_SHIFTS.split()
@@ -158,6 +161,12 @@ def _emulate_counters(staging: Staging) -> None:
     if owners:
         counters = (f"RWStructuredBuffer<uint> {owner}{COUNTER_SUFFIX};" for owner in owners)
         staging.texts[staging.main] += f"\n{_COUNT}{' '.join(counters)}"
+
+
+def _minimum_precision_types(code: str) -> list[tuple[str, str]]:
+    """Slang lacks min16float and its kin. They may have any greater precision."""
+    found = re.findall(r"\b(min1[026]((?:float|u?int)(?:[1-4](?:x[1-4])?)?))\b", code)
+    return sorted(set(found))
 
 
 def _resource(type: dict[str, Any]) -> dict[str, Any]:

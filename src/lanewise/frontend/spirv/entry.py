@@ -34,6 +34,7 @@ def translate_entry(declared: Declarations, entry: EntryPoint) -> Module:
     interface = Interface(entry.name, entry.stage, workgroup_size=_workgroup_size(declared, modes))
     module = Module(interface, flush_denormals=floats.flush_denormals)
     program = Program(declared, module, floats)
+    program.derivatives = _derivative_group(modes, interface)
     instantiate(program, (id, ()), []).name = entry.name
     readers = []
     while program.pending:
@@ -70,6 +71,15 @@ def _workgroup_size(declared: Declarations, modes: list[list[int]]) -> tuple[int
     return x, y, z
 
 
+def _derivative_group(modes: list[list[int]], interface: Interface) -> Mode | None:
+    x, y, _ = interface.workgroup_size or (0, 0, 0)
+    if [Mode.DERIVATIVE_QUADS] in modes:
+        if x % 2 or y % 2:
+            raise InputError("derivatives in quads need an even workgroup width and height")
+        return Mode.DERIVATIVE_QUADS
+    return Mode.DERIVATIVE_LINEAR if [Mode.DERIVATIVE_LINEAR] in modes else None
+
+
 def _initialize_globals(context: Context) -> None:
     """Only now is it known which of them any function uses."""
     lasting, b = context.program.allocator.lasting, context.b
@@ -91,7 +101,7 @@ def _initialize_globals(context: Context) -> None:
 def _clear(context: Context, variable: Variable) -> None:
     """The lanes share the words out; those past the end write the last word again."""
     b = context.b
-    first = b(ops.SHL, dispatch.local_index(b), 2)
+    first = b(ops.SHL, dispatch.local_index(b, dispatch.local_id(b)), 2)
     for start in range(0, variable.size, 4 * b.module.interface.workgroup_lanes):
         offset = b(ops.UMIN, b(ops.IADD, first, start), variable.size - 4)
         b.store(b.ptradd(b.address(variable), offset), Access(Space.SHARED), const(B32, 0))

@@ -50,6 +50,8 @@ class Mode(IntEnum):
     SPECIALS_PRESERVE = 4461
     ROUND_TO_EVEN = 4462
     ROUND_TO_ZERO = 4463
+    DERIVATIVE_QUADS = 5289
+    DERIVATIVE_LINEAR = 5290
     FAST_MATH_DEFAULT = 6028
 
 
@@ -83,9 +85,8 @@ STAGES = {
 # Other capabilities are judged by the instructions and types that come with them.
 REFUSED_CAPABILITIES = numbered("""
 4 Addresses - Kernel 41 SparseResidency 4212 Float8EXT 4472 RayQueryKHR UntypedPointersKHR
-5116 BFloat16TypeKHR 5288 ComputeDerivativeGroupQuads 5297 GroupNonUniformPartitionedNV
-5350 ComputeDerivativeGroupLinear 5357 CooperativeMatrixNV 5394 CooperativeVectorNV
-6022 CooperativeMatrixKHR
+5116 BFloat16TypeKHR 5297 GroupNonUniformPartitionedNV 5357 CooperativeMatrixNV
+5394 CooperativeVectorNV 6022 CooperativeMatrixKHR
 """)
 
 BUILT_INS = numbered("""

@@ -30,7 +30,6 @@ from lanewise.ir.types import VOID, tuple_of
 _INLINE, _DONT_INLINE = 0x1, 0x2
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 0x1, 0x2, 0x100
 _LOOP_CONTROLS_WITH_OPERAND = 0xF8  # Those that come before the partial count.
-_NEED_DERIVATIVES = ("ImplicitLod", "ImageQueryLod", "DPd", "Fwidth")
 
 
 class FunctionReader:
@@ -92,8 +91,6 @@ class FunctionReader:
                 STATEMENTS[name](context, operands)
             elif name in self.control:
                 self.control[name](operands)
-            elif any(part in name for part in _NEED_DERIVATIVES):
-                raise UnsupportedError(f"Op{name} needs derivatives, which only fragments have")
             else:
                 raise UnsupportedError(f"the SPIR-V instruction Op{name} is not supported")
             if b.block.last is not None and b.block.last.op.ends_block:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import product
 
 from lanewise.errors import UnsupportedError
+from lanewise.frontend.builtins.algebra import scaled
 from lanewise.frontend.builtins.integers import add
 from lanewise.frontend.spirv.binary import invalid
 from lanewise.frontend.spirv.context import EXPRESSIONS, Context, expression, statement
+from lanewise.frontend.spirv.derivatives import derivatives
 from lanewise.frontend.spirv.memory import load, scope_of
 from lanewise.frontend.spirv.pointers import ZERO, Origin, Place, Pointer
 from lanewise.frontend.spirv.types import Form, Type
@@ -55,8 +58,7 @@ class _Request:
     def on(cls, context: Context, id: int) -> _Request:
         return cls(context, context.type_of[id], context.get(id))
 
-    def optional(self, operands: list[int], floats: bool) -> dict[str, list[Value]]:
-        """Read the optional operands. `floats` says whether a level of detail is one."""
+    def optional(self, operands: list[int]) -> dict[str, list[Value]]:
         if not operands:
             return {}
         present = [role for bit, role in _OPTIONAL if operands[0] & bit]
@@ -66,8 +68,6 @@ class _Request:
             self.origin = self.origin._replace(scope=scope, invariant=False)
         if operands[0] & _VOLATILE:
             self.origin = self.origin._replace(volatile=True, invariant=False)
-        if "bias" in ids or (not floats and "ddx" in ids):
-            raise UnsupportedError("a level-of-detail bias needs a fragment shader")
         return {role: self.widened(id) for role, id in ids.items()}
 
     def widened(self, id: int) -> list[Value]:
@@ -100,6 +100,13 @@ class _Request:
         self.roles["coord"] = position
         if self.image.arrayed:
             self.roles["layer"] = [coordinates[count]]
+
+    def derive_gradients(self) -> None:
+        """A bias of one level is the same as gradients twice as long."""
+        b, bias = self.b, self.roles.pop("bias", None)
+        for axis, role in enumerate(("ddx", "ddy")):
+            gradient = derivatives(self.context, self.roles["coord"], axis)
+            self.roles[role] = scaled(b, gradient, b(ops.EXP2, *bias)) if bias else gradient
 
     def emit(self, op: Op, type: ir.Type, component: int = 0, operation: str = "") -> Inst:
         image, origin, bindings = self.image, self.origin, self.context.program.bindings
@@ -151,15 +158,19 @@ def _sample(
         coordinates = [b(ops.FDIV, value, divisor) for value in coordinates[: request.axes]]
         reference = [b(ops.FDIV, value, divisor) for value in reference]
     request.locate_sample(operands[0], coordinates)
-    request.roles |= request.optional(operands[2 + compares :], floats=True)
+    request.roles |= request.optional(operands[2 + compares :])
     request.roles["compare"] = reference
+    if "lod" not in request.roles and "ddx" not in request.roles:
+        request.derive_gradients()
     return request.results(b.members(request.emit(ops.IMAGE_SAMPLE, TEXEL)), type)
 
 
 def _gather(context: Context, type: Type, operands: list[int], compares: bool) -> list[Value]:
     b, request = context.b, _Request.on(context, operands[0])
     request.locate_sample(operands[0], request.widened(operands[1]))
-    request.roles |= request.optional(operands[3:], floats=True)
+    request.roles |= request.optional(operands[3:])
+    if "bias" in request.roles or "lod" in request.roles:
+        raise UnsupportedError("a gather from any level but the first is not supported")
     request.roles["compare"] = request.widened(operands[2]) if compares else []
     component = 0 if compares else context.declared.integer(operands[2])
     offsets = request.roles.pop("offsets", None)
@@ -173,27 +184,25 @@ def _gather(context: Context, type: Type, operands: list[int], compares: bool) -
     return request.results(words, type)
 
 
-EXPRESSIONS.update(
-    ImageSampleExplicitLod=partial(_sample, compares=False, projects=False),
-    ImageSampleDrefExplicitLod=partial(_sample, compares=True, projects=False),
-    ImageSampleProjExplicitLod=partial(_sample, compares=False, projects=True),
-    ImageSampleProjDrefExplicitLod=partial(_sample, compares=True, projects=True),
-    ImageGather=partial(_gather, compares=False),
-    ImageDrefGather=partial(_gather, compares=True),
-)
+for _projects, _compares, _level in product(("", "Proj"), ("", "Dref"), ("Explicit", "Implicit")):
+    EXPRESSIONS[f"ImageSample{_projects}{_compares}{_level}Lod"] = partial(
+        _sample, compares=bool(_compares), projects=bool(_projects)
+    )
+EXPRESSIONS["ImageGather"] = partial(_gather, compares=False)
+EXPRESSIONS["ImageDrefGather"] = partial(_gather, compares=True)
 
 
 @expression("ImageFetch", "ImageRead")
 def _read(context: Context, type: Type, operands: list[int]) -> list[Value]:
     request = _Request.on(context, operands[0])
-    request.locate_texel(request.widened(operands[1]), request.optional(operands[2:], floats=False))
+    request.locate_texel(request.widened(operands[1]), request.optional(operands[2:]))
     return request.results(context.b.members(request.emit(ops.IMAGE_LOAD, TEXEL)), type)
 
 
 @statement("ImageWrite")
 def _write(context: Context, operands: list[int]) -> None:
     b, request = context.b, _Request.on(context, operands[0])
-    request.locate_texel(request.widened(operands[1]), request.optional(operands[3:], floats=False))
+    request.locate_texel(request.widened(operands[1]), request.optional(operands[3:]))
     first = context.scalar(operands[2])
     if first.type is ir.B64:
         request.roles["data"] = [b.resize(first, ir.B32), b(ops.HIGH, first, type=ir.B32)]

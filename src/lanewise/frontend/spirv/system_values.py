@@ -7,7 +7,7 @@ from collections.abc import Callable
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.builtins import dispatch, waves
 from lanewise.frontend.spirv.context import Context
-from lanewise.frontend.spirv.enums import BUILT_INS, Decoration
+from lanewise.frontend.spirv.enums import BUILT_INS, Decoration, Mode
 from lanewise.ir.attributes import System
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value, const
@@ -16,8 +16,8 @@ from lanewise.ir.types import B32
 Reader = Callable[[Builder], list[Value]]
 
 
-def _each_axis(function: Callable[[Builder, int], Value]) -> Reader:
-    return lambda b: [function(b, axis) for axis in range(3)]
+def _each_axis(kind: System) -> Reader:
+    return lambda b: [b.system(kind, axis) for axis in range(3)]
 
 
 def _mask(relation: str) -> Reader:
@@ -25,12 +25,9 @@ def _mask(relation: str) -> Reader:
 
 
 _READERS: dict[str, Reader] = {
-    "NumWorkgroups": _each_axis(lambda b, axis: b.system(System.GROUP_COUNT, axis)),
-    "WorkgroupId": _each_axis(lambda b, axis: b.system(System.GROUP_ID, axis)),
+    "NumWorkgroups": _each_axis(System.GROUP_COUNT),
+    "WorkgroupId": _each_axis(System.GROUP_ID),
     "WorkgroupSize": lambda b: [const(B32, size) for size in dispatch.group_size(b)],
-    "LocalInvocationId": _each_axis(dispatch.local_id),
-    "GlobalInvocationId": _each_axis(dispatch.global_id),
-    "LocalInvocationIndex": lambda b: [dispatch.local_index(b)],
     "SubgroupSize": lambda b: [b.system(System.WAVE_SIZE)],
     "NumSubgroups": lambda b: [dispatch.wave_count(b)],
     "SubgroupId": lambda b: [b.system(System.WAVE_ID)],
@@ -42,6 +39,11 @@ _READERS: dict[str, Reader] = {
     "SubgroupLtMask": _mask("<"),
     "DeviceIndex": lambda b: [const(B32, 0)],
 }
+_FROM_LOCAL_ID: dict[str, Callable[[Builder, list[Value]], list[Value]]] = {
+    "LocalInvocationId": lambda b, local: local,
+    "GlobalInvocationId": dispatch.global_id,
+    "LocalInvocationIndex": lambda b, local: [dispatch.local_index(b, local)],
+}
 
 
 def system_value(context: Context, variable: int) -> list[Value]:
@@ -51,7 +53,11 @@ def system_value(context: Context, variable: int) -> list[Value]:
         if number not in BUILT_INS:
             name = declared.names.get(variable) or f"BuiltIn {number}"
             raise UnsupportedError(f"the input {name} does not exist in a compute shader")
-        values = _READERS[BUILT_INS[number]](b)
+        built_in, quads = BUILT_INS[number], context.program.derivatives is Mode.DERIVATIVE_QUADS
+        if built_in in _FROM_LOCAL_ID:
+            values = _FROM_LOCAL_ID[built_in](b, dispatch.local_id(b, quads))
+        else:
+            values = _READERS[built_in](b)
         type = declared.variables[variable].type
         if type.scalars == 1 and len(values) == 4:
             values = [waves.mask_of(b, values)]  # ARB_shader_ballot's masks are 64-bit numbers.
