@@ -173,6 +173,14 @@ def _vng_lookup(rng: Random) -> Array:
     return np.tile(np.array(program + [0] * (32 - len(program)), np.int32), (16, 16, 1))
 
 
+def _vng_program(rng: Random) -> Array:
+    """A term for each of the eight gradients, then the neighbours in each direction."""
+    offsets = [1, 2, 1 << 16, 2 << 16]
+    terms = [[*rng.choice(offsets, 2), 1 | at % 3 << 16, at, -1] for at in range(8)]
+    neighbours = [[*rng.choice(offsets, 2), at % 3] for at in range(8)]
+    return np.concatenate([*terms, [2**31 - 1], *neighbours]).astype(np.int32)
+
+
 _INTEGERS = {
     r"(i|in_|raw_)?width|(r_|rin_)?wd2?|pw|w": WIDTH,
     r"(i|in_|raw_)?height|(r_|rin_)?ht2?|ph": HEIGHT,
@@ -198,6 +206,11 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     },
     "rcd_border_green": {"border": 8},
     "vng_lin_interpolate": {"lookup": _vng_lookup},
+    "vng_interpolate": {"ips": _vng_program, "code": _integers(*[0] * 256)},
+    # These work in place, so that random neighbours would be a race.
+    "markesteijn_(interpolate_green|recalculate_green|interpolate_twoxtwo)": {
+        "allhex": lambda rng: np.zeros((3, 3, 8, 2), np.int8)
+    },
     "warp_kernel": {"kdesc": _integers(2, 100)},
 }
 _DEFINED_CHANNELS = {

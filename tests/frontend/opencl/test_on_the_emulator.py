@@ -38,7 +38,8 @@ def test_every_shape_of_image():
             *out++ = read_imagef(volume, (int4)(3, 2, 1, 0));
             *out++ = convert_float4(get_image_dim(volume));
             *out++ = (float4)(get_image_width(row), get_image_array_size(layers),
-                              get_image_array_size(mark), get_image_channel_order(plane) == CLK_RGBA);
+                              get_image_array_size(mark),
+                              get_image_channel_order(plane) == CLK_RGBA);
             write_imagei(mark, (int2)(1, 2), (int4)(-1, 2, -3, 4));
         }""")
     volume = np.random.default_rng(8).random((2, 3, 5, 4), np.float32)
