@@ -164,7 +164,8 @@ class Statements:
     def through_pointer(self, _: Place) -> Node:
         rng = self.rng
         words = [n for n in self.assignable if self.scope.variables[n] == "uint"]
-        a, b = rng.choice(words), rng.choice(words)
+        # Clang 22 writes an ill-typed phi for a choice between a parameter's address and a local's.
+        a, b = rng.choices([name for name in words if name != "y"], k=2)
         arrays = [x.name for x in self.writable if x.type == "uint" and x.length >= 4]
         memory = rng.choice(["mine", *arrays])
         space = "global" if memory == "mine" else "private"
