@@ -181,6 +181,12 @@ def _vng_program(rng: Random) -> Array:
     return np.concatenate([*terms, [2**31 - 1], *neighbours]).astype(np.int32)
 
 
+def _towards_unwritten_column(rng: Random) -> Array:
+    offsets = rng.integers(-1, 2, (3, 3, 8, 2), np.int8)
+    offsets[..., 0] = [[1], [0], [-1]]
+    return offsets
+
+
 _INTEGERS = {
     r"(i|in_|raw_)?width|(r_|rin_)?wd2?|pw|w": WIDTH,
     r"(i|in_|raw_)?height|(r_|rin_)?ht2?|ph": HEIGHT,
@@ -208,9 +214,10 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "vng_lin_interpolate": {"lookup": _vng_lookup},
     "vng_interpolate": {"ips": _vng_program, "code": _integers(*[0] * 256)},
     # These work in place, so that random neighbours would be a race.
-    "markesteijn_(interpolate_green|recalculate_green|interpolate_twoxtwo)": {
+    "markesteijn_(interpolate_green|recalculate_green)": {
         "allhex": lambda rng: np.zeros((3, 3, 8, 2), np.int8)
     },
+    "markesteijn_interpolate_twoxtwo": {"allhex": _towards_unwritten_column},
     "warp_kernel": {"kdesc": _integers(2, 100)},
 }
 _DEFINED_CHANNELS = {

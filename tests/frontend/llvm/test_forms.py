@@ -78,13 +78,16 @@ def test_source(expected, standard):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("version", [15, 22])
 def test_text_and_bitcode(expected, tmp_path, version, target, level):
-    flags = (*TARGETS[target], level, "-g", "-fno-discard-value-names")
+    flags = (*TARGETS[target], level, "-g")
     text, bitcode = (
         translate(clang(SOURCE, tmp_path / name, *flags, version=version))
         for name in ("language.ll", "language.bc")
     )
     np.testing.assert_array_equal(results(text), expected)
     assert format_module(bitcode) == format_module(text)
+    line = SOURCE.read_text().split("\n").index("  uint x = in[id];") + 1
+    insts = [inst for function in text.functions for inst in function.instructions()]
+    assert any(inst.name == "x" and inst.location.line == line for inst in insts)
 
 
 def test_typed_pointers(expected, tmp_path):

@@ -161,6 +161,7 @@ class Body:
     blocks: list[BasicBlock]
     metadata: dict[str, Node]
     location: Location
+    variables: dict[Value, str]  # The source variable that debug information says a value is.
 
 
 @dataclass(eq=False, slots=True)

@@ -87,6 +87,7 @@ class MetadataCode(IntEnum):
     SUBPROGRAM = 21
     LEXICAL_BLOCK = 22
     LEXICAL_BLOCK_FILE = 23
+    LOCAL_VARIABLE = 28
     STRINGS = 35
     GLOBAL_ATTACHMENT = 36
     INDEX_OFFSET = 38
@@ -124,6 +125,9 @@ class FunctionCode(IntEnum):
     UNARY = 56
     FREEZE = 58
     ATOMIC_RMW = 59
+    DEBUG_VALUE = 61
+    DEBUG_DECLARE = 62
+    DEBUG_SIMPLE_VALUE = 64
 
 
 def _names(text: str) -> list[str]:

@@ -30,11 +30,12 @@ class BodyReader:
         self.arguments = [Argument(type) for type in function.signature.members[1:]]
         self.values: list[Value] = [*module.values, *self.arguments]
         self.metadata = module.metadata.for_function(self.values)
-        self.body = Body(self.arguments, [], {}, Location(module.stream.path))
+        self.body = Body(self.arguments, [], {}, Location(module.stream.path), {})
         self.fields: list[int] = []  # What is left of the record, in reverse.
         self._awaited: dict[int, Instruction] = {}
         self._instructions: list[Instruction] = []
         self._finished_blocks = 0
+        self._described: list[tuple[Value | int, int]] = []  # A value or its metadata; a variable.
         self._location: Location | None = None
 
     def read(self, block: Block) -> Body:
@@ -47,6 +48,12 @@ class BodyReader:
                 else:
                     position = entry.position
                     self._record(entry, block)
+            for described, variable in self._described:
+                value = (
+                    self.metadata.operand(described) if isinstance(described, int) else described
+                )
+                if isinstance(value, Value):
+                    self.body.variables.setdefault(value, self.metadata.variable_name(variable))
         except model.MALFORMED:
             raise stream.damaged("a record of a function makes no sense", position) from None
         if self._awaited or not 0 < self._finished_blocks == len(self.body.blocks):
@@ -66,6 +73,10 @@ class BodyReader:
             self._instructions[-1].location = self._location
         elif code == FunctionCode.DECLARE_BLOCKS and fields[0] < block.end - block.start:
             self.body.blocks = [BasicBlock() for _ in range(fields[0])]
+        elif code in (FunctionCode.DEBUG_VALUE, FunctionCode.DEBUG_DECLARE):
+            self._described.append((fields[3], fields[1]))
+        elif code == FunctionCode.DEBUG_SIMPLE_VALUE:
+            self._described.append((self.relative(fields[3], VOID), fields[1]))
         elif code in codes.UNSUPPORTED_INSTRUCTIONS:
             name = codes.UNSUPPORTED_INSTRUCTIONS[code]
             where = self._location or self.body.location
@@ -79,7 +90,11 @@ class BodyReader:
             inst = earlier.become(inst) if earlier else inst
             self.values.append(inst)
         self._instructions.append(inst)
-        if inst.opcode == "call" and getattr(inst.operands[0], "name", "").startswith("llvm.dbg."):
+        callee = getattr(inst.operands[0], "name", "") if inst.opcode == "call" else ""
+        if callee.startswith("llvm.dbg."):
+            if callee in ("llvm.dbg.value", "llvm.dbg.declare"):
+                value, variable = (it for it in inst.operands[1:3] if isinstance(it, model.Number))
+                self._described.append((value.bits, variable.bits))
             return
         self.body.blocks[self._finished_blocks].instructions.append(inst)
         self._finished_blocks += inst.opcode in model.TERMINATORS
@@ -272,8 +287,7 @@ def _call(r: BodyReader) -> Instruction:
     (result, *parameters), operands = r.type().members, [r.value()]
     for type in parameters:
         if type in (types.METADATA, types.LABEL):
-            r.fields.pop()
-            operands.append(model.Undefined(type))
+            operands.append(model.Number(type, len(r.values) - r.fields.pop() & 0xFFFFFFFF))
         else:
             operands.append(r.value(type))
     operands += r.remaining_values()

@@ -81,6 +81,10 @@ class Metadata:
             self._files[scope] = str(self._entries[name - 1]) if name else self.path
         return self._files[scope]
 
+    def variable_name(self, index: int) -> str:
+        name = self._field(index + 1, MetadataCode.LOCAL_VARIABLE, 2)
+        return str(self._entries[name - 1]) if name else ""
+
     def subprogram_location(self, index: int) -> Location:
         line = self._field(index + 1, MetadataCode.SUBPROGRAM, _SUBPROGRAM_LINE)
         return Location(self.file(index + 1), line)

@@ -19,6 +19,7 @@ _NAME, _TYPE = r"(%[\w.]+)", r"([^,%@\"{]+)"
 _ADDRESS = rf", {_TYPE} {_NAME}, align (\d+)(?:, !dbg (!\d+))?"
 _PLAIN_LOAD = re.compile(rf"  {_NAME} = load (?!atomic|volatile){_TYPE}{_ADDRESS}")
 _PLAIN_STORE = re.compile(rf"  store (?!atomic|volatile){_TYPE} {_NAME}{_ADDRESS}")
+_DESCRIPTION = re.compile(rf"dbg[._](?:value|declare)\([^!]* {_NAME}, (?:metadata )?(!\d+)")
 
 
 class BodyParser(Parser):
@@ -32,6 +33,7 @@ class BodyParser(Parser):
         self.open_block: BasicBlock | None = None
         self.next_number = sum(name[1:].isdecimal() for name in arguments)
         self.source: Location | None = None
+        self._described: list[tuple[str, str]] = []
 
     def parse(
         self, lines: Sequence[str], first_line: int, source: Location | None
@@ -41,7 +43,10 @@ class BodyParser(Parser):
         numbered = enumerate(lines, first_line)
         for line, text in numbered:
             self.line = line
-            if self._plain_access(text) or "#dbg_" in text or "@llvm.dbg." in text:
+            if self._plain_access(text):
+                continue
+            if "#dbg_" in text or "@llvm.dbg." in text:
+                self._described += _DESCRIPTION.findall(text)
                 continue
             if text.lstrip().startswith("switch "):
                 while "]" not in text:
@@ -56,6 +61,13 @@ class BodyParser(Parser):
         if self.open_block or not self.blocks:
             raise InputError("the function's last block has no terminator", self.location)
         return self.blocks
+
+    def variables(self) -> dict[Value, str]:
+        return {
+            self.locals[name]: self.metadata.variable_name(variable)
+            for name, variable in reversed(self._described)
+            if name in self.locals
+        }
 
     def _plain_access(self, text: str) -> bool:
         match = _PLAIN_LOAD.fullmatch(text) or _PLAIN_STORE.fullmatch(text)

@@ -11,6 +11,7 @@ from lanewise.frontend.llvm.text.syntax import Parser, Symbols, spelling
 
 _POSITION = re.compile(r"line: ([1-9]\d*)(?:, column: (\d+))?(?:, scope: (!\d+))?")
 _FILE = re.compile(r"file: (!\d+)")
+_NAME = re.compile(r'name: ("[^"]*")')
 _FILE_NAME = re.compile(r'filename: ("[^"]*")')
 
 
@@ -57,6 +58,10 @@ class Metadata:
                 found = Location(self._file(scope or name), int(line), int(column or 0))
             self._locations[name] = found
         return self._locations[name]
+
+    def variable_name(self, name: str) -> str:
+        found = _NAME.search(self._text(name))
+        return spelling(found[1]) if found else ""
 
     def _text(self, name: str) -> str:
         return self.lines.get(name, ("", 0))[0]

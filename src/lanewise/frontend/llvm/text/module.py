@@ -146,10 +146,11 @@ class _ModuleParser:
         self, arguments: dict[str, Argument], attachments: dict[str, str], line: int, end: int
     ) -> Body:
         source = self.metadata.location(attachments.get("dbg", ""))
-        blocks = BodyParser(self.metadata, arguments).parse(self.lines[line:end], line + 1, source)
+        parser = BodyParser(self.metadata, arguments)
+        blocks = parser.parse(self.lines[line:end], line + 1, source)
         metadata = {kind: self.metadata.node(name) for kind, name in attachments.items()}
         location = source or Location(self.module.path, line)
-        return Body(list(arguments.values()), blocks, metadata, location)
+        return Body(list(arguments.values()), blocks, metadata, location, parser.variables())
 
 
 def _parameter(p: Parser, arguments: dict[str, Argument]) -> Attributes:

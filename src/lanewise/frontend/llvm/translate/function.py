@@ -9,7 +9,7 @@ from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.model import BasicBlock, Instruction
 from lanewise.frontend.llvm.translate import arithmetic, calls, memory, pointers
-from lanewise.frontend.llvm.translate.names import variable_name
+from lanewise.frontend.llvm.translate.names import name_parts, variable_name
 from lanewise.frontend.llvm.translate.shapes import Shapes, limb_widths
 from lanewise.frontend.opencl.memory import Place
 from lanewise.ir import flags, ops
@@ -51,12 +51,19 @@ class FunctionTranslator:
         self._done: set[BasicBlock] = set()
         self._origins: dict[Block, BasicBlock] = {}  # For each block that leaves one of LLVM's.
         self._phis: list[Instruction] = []
+        self._variables = source.body.variables
 
     def run(self) -> None:
         for block in self.order:
             self._block(block)
         for phi in self._phis:
             self._complete_phi(phi)
+        for value, name in self._variables.items():
+            if getattr(value, "opcode", "") != "alloca":
+                name_parts(self.values.get(value, []), name)
+
+    def name_of(self, alloca: Instruction) -> str:
+        return self._variables.get(alloca) or variable_name(alloca.name)
 
     def parts(self, value: model.Value) -> list[Value]:
         """The list may be shared: do not change it."""
@@ -89,7 +96,7 @@ class FunctionTranslator:
         return Place(address, Access(space, align))
 
     def new_variable(self, name: str, size: int, align: int) -> Value:
-        variable = Variable(variable_name(name), Space.PRIVATE, max(size, 1), align)
+        variable = Variable(name, Space.PRIVATE, max(size, 1), align)
         variable.location = self.b.location
         self.b.function.variables.append(variable)
         return self.b.address(variable)

@@ -10,7 +10,7 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.model import Instruction, Memory
 from lanewise.frontend.llvm.translate.bits import repack
-from lanewise.frontend.llvm.translate.names import name_parts, variable_name
+from lanewise.frontend.llvm.translate.names import name_parts
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.opencl.memory import Place, atomic, atomic_update, fence, ordered
 from lanewise.ir import ops
@@ -123,7 +123,7 @@ def _store(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     if is_slot:
         t.values[pointer] = parts
         assert isinstance(pointer, Instruction)
-        name_parts(parts, variable_name(pointer.name))
+        name_parts(parts, t.name_of(pointer))
     elif memory.ordering:
         with ordered(t.b, memory.ordering, scope_of(memory), reads=False):
             store(t.b, t.shapes, _place(t, pointer, value.type, memory), value.type, parts)

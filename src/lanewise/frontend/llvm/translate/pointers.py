@@ -34,7 +34,7 @@ def _alloca(t: FunctionTranslator, inst: Instruction) -> list[Value]:
         raise UnsupportedError("an array whose length is not a constant is not supported")
     type, align = inst.detail
     size = layout.size(type) * count.bits
-    address = t.new_variable(inst.name, size, align or layout.align(type))
+    address = t.new_variable(t.name_of(inst), size, align or layout.align(type))
     return [cast_space(t.b, address, Space.PRIVATE, t.shapes.space(inst.type))]
 
 
