@@ -7,10 +7,12 @@ still in use with as few scalar loads as will cover them.
 from __future__ import annotations
 
 from lanewise.backend.gcn.frame import align_up
-from lanewise.backend.gcn.mir import MFunction, MInst, Temp, Virtual
+from lanewise.backend.gcn.mir import MFunction, MInst, Temp, Virtual, fresh
 from lanewise.codeobject.program import HiddenArgument
 from lanewise.interface import Interface
-from lanewise.ir.attributes import System, SystemValue
+from lanewise.ir.attributes import Space, System
+from lanewise.isa.encode import offset_range
+from lanewise.isa.instruction import Imm
 
 SCALAR_LOADS = {
     1: "s_load_dword",
@@ -21,11 +23,13 @@ SCALAR_LOADS = {
 }
 
 # Code object version 5 fixes each one's name, offset and size.
-_HIDDEN = {
+_HIDDEN: dict[System | Space, tuple[str, int, int]] = {
     System.GROUP_COUNT: ("hidden_block_count_{}", 0, 4),
     System.GROUP_SIZE: ("hidden_group_size_{}", 12, 2),
     System.GLOBAL_OFFSET: ("hidden_global_offset_{}", 40, 8),
     System.WORK_DIMENSIONS: ("hidden_grid_dims", 64, 2),
+    Space.PRIVATE: ("hidden_private_base", 192, 4),
+    Space.SHARED: ("hidden_shared_base", 196, 4),
 }
 
 
@@ -48,10 +52,10 @@ class Arguments:
             self._tuple_interiors.update(range(first + 1, first + dwords))
         return Virtual(self._dwords[index] for index in range(first, first + dwords))
 
-    def hidden_argument(self, value: SystemValue) -> HiddenArgument:
-        name, offset, size = _HIDDEN[value.kind]
-        offset += align_up(self.explicit_bytes, 8) + size * value.axis
-        hidden = HiddenArgument(name.format("xyz"[value.axis]), offset, size)
+    def hidden_argument(self, kind: System | Space, axis: int = 0) -> HiddenArgument:
+        name, offset, size = _HIDDEN[kind]
+        offset += align_up(self.explicit_bytes, 8) + size * axis
+        hidden = HiddenArgument(name.format("xyz"[axis]), offset, size)
         self.hidden[hidden] = None
         return hidden
 
@@ -64,12 +68,18 @@ class Arguments:
         while wanted:
             span = self._best_span(wanted, align_up(max(ends), 4) // 4)
             temps = Virtual(self._dwords[i] if i in wanted else Temp(False) for i in span)
-            loads.append(self.load(function, temps, 4 * span.start))
+            loads += self.load(function, temps, 4 * span.start)
             wanted.difference_update(span)
         function.blocks[0].instructions[:0] = loads
 
-    def load(self, function: MFunction, temps: Virtual, offset: int) -> MInst:
-        return function.make(SCALAR_LOADS[len(temps)], [temps], [self.pointer, None], offset=offset)
+    def load(self, function: MFunction, temps: Virtual, offset: int) -> list[MInst]:
+        load = function.make(SCALAR_LOADS[len(temps)], [temps], [self.pointer, None], offset=offset)
+        assert load.opcode is not None
+        if offset in offset_range(load.opcode, function.target):
+            return [load]
+        index = fresh(False)
+        load = function.make(load.name, [temps], [self.pointer, index])
+        return [function.make("s_mov_b32", [index], [Imm(offset)]), load]
 
     def _best_span(self, wanted: set[int], end: int) -> range:
         """The smallest load that takes the first dword wanted, and as many others as it can."""

@@ -11,6 +11,7 @@ from itertools import groupby
 
 from lanewise.backend.gcn.code import CodeBlock
 from lanewise.isa.instruction import Imm, Instruction
+from lanewise.isa.opcodes import opcode_table
 from lanewise.isa.targets import Feature, Target
 
 _KINDS = ("buffer_load", "global_load", "image_load", "image_sample", "image_gather")
@@ -18,7 +19,7 @@ _FEWEST, _MOST = 3, 63
 
 
 def form_clauses(blocks: list[CodeBlock], target: Target, wave_size: int) -> None:
-    if target.has(Feature.XNACK):
+    if target.has(Feature.XNACK) or "s_clause" not in opcode_table(target):
         return
     for block in blocks:
         code = []

@@ -20,16 +20,17 @@ RETURN_ADDRESS = 0
 STACK_BYTES = 8192  # For each lane, where there is recursion.
 
 # In a module with calls, the SGPRs from here on mean the same in every function.
-FIRST_RESERVED_SGPR = 92
+FIRST_RESERVED_SGPR = 76
 SHARED_INPUTS = {
-    Input.ARGUMENT_POINTER: 92,
-    Input.GROUP_ID_X: 94,
-    Input.GROUP_ID_Y: 95,
-    Input.GROUP_ID_Z: 96,
+    Input.SCRATCH_DESCRIPTOR: 76,
+    Input.ARGUMENT_POINTER: 80,
+    Input.GROUP_ID_X: 82,
+    Input.GROUP_ID_Y: 83,
+    Input.GROUP_ID_Z: 84,
 }
-STACK_POINTER = Reg(97)
-SAVED_EXEC = 98  # A pair, and the one after it, for the code that saves whole VGPRs.
-RESERVED_SGPRS_END = 101
+STACK_POINTER = Reg(85)
+SAVED_EXEC = 86  # A pair, and the one after it, for the code that saves whole VGPRs.
+RESERVED_SGPRS_END = 89
 
 
 def symbol_for(name: str) -> str:

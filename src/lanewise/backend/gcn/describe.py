@@ -7,8 +7,10 @@ from lanewise.backend.gcn.emit import flatten
 from lanewise.backend.gcn.frame import align_up
 from lanewise.backend.gcn.peephole import overlaps
 from lanewise.backend.gcn.state import Compilation
+from lanewise.codeobject.descriptor import user_sgprs
 from lanewise.codeobject.program import Kernel, Program
 from lanewise.isa.instruction import VCC, Instruction, Label, Reg
+from lanewise.isa.targets import Feature
 
 
 def link_program(c: Compilation) -> Program:
@@ -22,17 +24,20 @@ def _describe(c: Compilation, instructions: list[Instruction]) -> Kernel:
     entry, allocations = c.units[-1].machine, [unit.allocation for unit in c.units]
     operands = (operand for inst in instructions for operand in (*inst.defs, *inst.uses))
     hidden = {argument for unit in c.units for argument in unit.arguments.hidden}
+    packed_ids = c.options.target.has(Feature.PACKED_LOCAL_IDS)
     scratch_bytes = entry.scratch_bytes
     if c.inputs.has_stack:
         scratch_bytes = align_up(scratch_bytes, 16) + STACK_BYTES
-    return Kernel(
+    kernel = Kernel(
         entry.name,
         c.module.interface,
         entry.wave_size,
-        vgprs=max(c.inputs.local_id_dimensions, *(a.vgprs for a in allocations)),
+        vgprs=max(
+            1 if packed_ids else c.inputs.local_id_dimensions, *(a.vgprs for a in allocations)
+        ),
         sgprs=RESERVED_SGPRS_END if c.linkage.has_calls else allocations[0].sgprs,
         uses_vcc=any(overlaps(operand, Reg(VCC, 2)) for operand in operands),
-        uses_flat_scratch=scratch_bytes > 0,
+        uses_flat_scratch=c.inputs.uses_flat_scratch(entry),
         spilled_vgprs=sum(len(a.spilled_vgprs) for a in allocations),
         spilled_sgprs=sum(len(a.spilled_sgprs) for a in allocations),
         lds_bytes=c.frame.lds_bytes,
@@ -44,3 +49,7 @@ def _describe(c: Compilation, instructions: list[Instruction]) -> Kernel:
         ieee_mode=False,  # So that min and max need no quieting, and output modifiers work.
         workgroup_processor=c.frame.workgroup_processor,
     )
+    if c.inputs.unused_user_sgprs:
+        kernel.settings["user_sgpr_count"] = user_sgprs(kernel) + c.inputs.unused_user_sgprs
+        kernel.sgprs = max(kernel.sgprs, 16)
+    return kernel

@@ -18,9 +18,12 @@ _OPPOSITE = {
 }
 
 
+_MAY_INDEX = ("v_movrels_b32", "v_movreld_b32", "v_mov_b32")
+
+
 def emit_blocks(function: MFunction) -> list[CodeBlock]:
     code = {
-        block: CodeBlock(block.label, [new for inst in block.instructions if (new := _lower(inst))])
+        block: CodeBlock(block.label, [new for inst in block.instructions if (new := lower(inst))])
         for block in function.blocks
     }
     for block in function.blocks:
@@ -46,25 +49,31 @@ def flatten(blocks: list[CodeBlock]) -> list[Instruction | Label]:
         if block.label in named:
             items.append(Label(block.label))
         for inst in block.instructions:
-            items.append(inst)
+            items.append(_narrowed(inst) if inst.name in _MAY_INDEX else inst)
             if inst.name == "s_getpc_b64":
                 items.append(Label(next(origins)))
     return items
 
 
-def _lower(inst: MInst) -> Instruction | None:
+def _narrowed(move: Instruction) -> Instruction:
+    """Until now an indexed move named its whole array, for the sake of waits and hazards."""
+    move.defs, move.uses = (
+        tuple(Reg(operand.first) if isinstance(operand, Reg) else operand for operand in side)
+        for side in (move.defs, move.uses)
+    )
+    return move
+
+
+def lower(inst: MInst) -> Instruction | None:
     defs, uses = tuple(map(_physical, inst.defs)), tuple(map(_physical, inst.uses))
     if inst.name == COPY and defs != uses:
         name = "v_mov_b32" if inst.writes[0].vector else "s_mov_b32"
         return Instruction(name, defs, uses, {}, inst.location)
     if inst.opcode is None:
         return None
-    # Operands beyond the opcode's own only told the allocator what the instruction touches.
-    defs, uses = defs[: len(inst.opcode.defs)], uses[: len(inst.opcode.uses)]
-    if inst.name.startswith("v_movrel"):
-        defs, uses = (
-            tuple(Reg(o.first) for o in side if isinstance(o, Reg)) for side in (defs, uses)
-        )
+    if "soft" not in inst.modifiers:
+        # Operands beyond the opcode's own only told the allocator what the instruction touches.
+        defs, uses = defs[: len(inst.opcode.defs)], uses[: len(inst.opcode.uses)]
     return Instruction(inst.name, defs, uses, dict(inst.modifiers), inst.location)
 
 

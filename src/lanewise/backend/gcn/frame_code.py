@@ -6,9 +6,11 @@ re-enter it, it saves the VGPRs that hold its spilled SGPRs, and moves the stack
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.convention import SAVED_EXEC, STACK_POINTER
+from lanewise.backend.gcn.convention import SAVED_EXEC, SHARED_INPUTS, STACK_POINTER
 from lanewise.backend.gcn.frame import align_up
-from lanewise.backend.gcn.mir import CALL, MFunction, MInst, Operand
+from lanewise.backend.gcn.mir import CALL, MFunction, MInst
+from lanewise.backend.gcn.scratch import move_dword
+from lanewise.codeobject.program import Input
 from lanewise.isa.instruction import EXEC, Imm, Reg
 
 _FRAME_ALIGN = 16
@@ -30,7 +32,7 @@ def insert_frame_code(function: MFunction, has_stack: bool) -> None:
 
     def surround(inst: MInst) -> list[MInst]:
         if inst.name == "s_setpc_b64":
-            return [*idle.restore(), inst]
+            return [*idle.move("load"), inst]
         if inst.name != CALL or not function.on_stack:
             return [inst]
         push, pop = (
@@ -38,14 +40,14 @@ def insert_frame_code(function: MFunction, has_stack: bool) -> None:
             for name in ("s_add_u32", "s_sub_u32")
         )
         return (
-            [*spilled.save(), push, inst, pop, *spilled.restore()]
+            [*spilled.move("store"), push, inst, pop, *spilled.move("load")]
             if inst.reenters
             else [push, inst, pop]
         )
 
     for block in function.blocks:
         block.instructions = [new for inst in block.instructions for new in surround(inst)]
-    function.blocks[0].instructions[:0] = idle.save()
+    function.blocks[0].instructions[:0] = idle.move("store")
 
 
 class _Slots:
@@ -56,26 +58,14 @@ class _Slots:
         self.offsets = {Reg(r): function.scratch_bytes + 4 * i for i, r in enumerate(registers)}
         function.scratch_bytes += 4 * len(registers)
 
-    def save(self) -> list[MInst]:
-        return self._move("scratch_store_dword")
-
-    def restore(self) -> list[MInst]:
-        return self._move("scratch_load_dword")
-
-    def _move(self, name: str) -> list[MInst]:
+    def move(self, verb: str) -> list[MInst]:
         if not self.offsets:
             return []
         function = self.function
         make, suffix = function.make, f"_b{function.wave_size}"
-        saved, base = Reg(SAVED_EXEC, function.mask_dwords), Reg(SAVED_EXEC + 2)
-        first = min(self.offsets.values())
+        saved, spare = Reg(SAVED_EXEC, function.mask_dwords), Reg(SAVED_EXEC + 2)
+        descriptor = Reg(SHARED_INPUTS[Input.SCRATCH_DESCRIPTOR], 4)
         code = [make(self.switch + suffix, [saved], [Imm((1 << function.wave_size) - 1)])]
-        if function.on_stack:
-            code.append(make("s_add_u32", [base], [STACK_POINTER, Imm(first)]))
-        else:
-            code.append(make("s_mov_b32", [base], [Imm(first)]))
         for register, offset in self.offsets.items():
-            operands: list[Operand] = [register]
-            defs, data = (operands, []) if "load" in name else ([], operands)
-            code.append(make(name, defs, [None, *data, base], offset=offset - first))
+            code += move_dword(function, verb, register, offset, descriptor, spare)
         return [*code, make("s_mov" + suffix, [Reg(EXEC, function.mask_dwords)], [saved])]

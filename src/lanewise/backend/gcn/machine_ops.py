@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from lanewise.ir.ops import CONVERGENT, READS, VARIES, WRITES, Op
 
+ROW = 16  # The lanes that DPP reaches.
+
 
 class Dpp(NamedTuple):
     control: int
@@ -24,6 +26,15 @@ def row_xor(mask: int) -> Dpp:
     return quad_permute(*(lane ^ mask for lane in range(4))) if mask < 4 else Dpp(0x160 + mask)
 
 
+def swizzle(keep: int = 31, force: int = 0, flip: int = 0) -> int:
+    """Each lane reads lane `(own & keep | force) ^ flip`."""
+    return keep | force << 5 | flip << 10
+
+
+SWIZZLE_QUAD = 0x8000  # With the low bits of a quad permutation.
+ROW_MIRROR, ROW_HALF_MIRROR, WAVE_SHIFT_RIGHT = Dpp(0x140), Dpp(0x141), Dpp(0x138)
+BROADCAST_15, BROADCAST_31 = Dpp(0x142, 0b1010), Dpp(0x143, 0b1100)
+
 # Switches every lane on. Gives its first argument in those that were on, and else its second.
 ENTER_WHOLE_WAVE = Op("enter_whole_wave", "TT>T", None, CONVERGENT | WRITES | VARIES)
 LEAVE_WHOLE_WAVE = Op("leave_whole_wave", "T>T", None, CONVERGENT | WRITES)
@@ -31,8 +42,10 @@ LEAVE_WHOLE_WAVE = Op("leave_whole_wave", "T>T", None, CONVERGENT | WRITES)
 DPP = Op("dpp", "TT>T", None, CONVERGENT | VARIES)
 # Reads the neighbouring row of 16; attr: a nibble for each lane, which says where in that row.
 CROSS_ROW = Op("cross_row", "T>T", None, CONVERGENT)
-# Reads the lane at a byte address, among the same 32.
+# Reads the lane at a byte address; on RDNA, among the same 32.
 PERMUTE = Op("permute", "Tw>T", None, CONVERGENT)
+# Reads a lane by a fixed pattern, among the same 32; attr: the offset of `ds_swizzle_b32`.
+SWIZZLE = Op("swizzle", "T>T", None, CONVERGENT | VARIES)
 # Replaces one lane, given by attr, with a uniform value.
 WRITE_LANE = Op("write_lane", "TT>T", None, CONVERGENT | VARIES)
 

@@ -10,7 +10,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from lanewise.backend.gcn.mir import SHARED, MBlock, MFunction, MInst, Operand, Virtual, fresh
-from lanewise.isa.instruction import Imm
+from lanewise.isa.instruction import VCC, Imm
+from lanewise.isa.targets import Feature
 
 _ELEMENT_BYTES = {"ds_read_b32": 4, "ds_read_b64": 8, "ds_write_b32": 4, "ds_write_b64": 8}
 _REACH = 256
@@ -95,12 +96,20 @@ def _rewrite(function: MFunction, block: MBlock, pairs: list[_Pair]) -> None:
             address = inst.uses[0]
             if pair.base and (address, pair.base) not in bases:
                 moved = bases[address, pair.base] = fresh(True, 1, inst.source)
-                code.append(
-                    function.make("v_add_nc_u32", [moved], [Imm(pair.base), address], inst.source)
-                )
+                code += _add(function, moved, address, pair.base, inst)
             code.append(_joined(function, pair, bases.get((address, pair.base), address)))
         seen.add(pair)
     block.instructions = code
+
+
+def _add(
+    function: MFunction, total: Virtual, base: Operand, offset: int, user: MInst
+) -> list[MInst]:
+    if function.target.has(Feature.ADD_NO_CARRY):
+        return [function.make("v_add_nc_u32", [total], [Imm(offset), base], user.source)]
+    carry = fresh(False, 2)
+    carry[0].fixed, carry[1].fixed = VCC, VCC + 1
+    return [function.make("v_add_co_u32", [total, carry], [Imm(offset), base], user.source)]
 
 
 def _joined(function: MFunction, pair: _Pair, address: Operand) -> MInst:

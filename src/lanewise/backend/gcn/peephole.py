@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.backend.gcn.code import CodeBlock
+from lanewise.backend.gcn.mir import CALL
 from lanewise.isa.instruction import SCC, VGPR0, Imm, Instruction, Operand, Reg
 from lanewise.isa.opcodes import opcode_table
 from lanewise.isa.operands import is_inline
@@ -30,7 +31,7 @@ def overlaps(a: Operand, b: Operand) -> bool:
 
 
 def _drop_repeated_tests(instructions: list[Instruction], target: Target) -> list[Instruction]:
-    opcodes, kept = opcode_table(target), []
+    kept = []
     in_scc: Test | None = None
     for index, inst in enumerate(instructions):
         if in_scc == (inst.name, inst.uses):
@@ -44,9 +45,14 @@ def _drop_repeated_tests(instructions: list[Instruction], target: Target) -> lis
             in_scc = inst.name, inst.uses
         elif inst.name.startswith(_TESTS_RESULT) and isinstance(result := inst.defs[0], Reg):
             in_scc = f"s_cmp_lg_u{32 * result.size}", (result, Imm(0))
-        elif in_scc and (SCC in opcodes[inst.name].writes or _overwrites(inst, in_scc[1])):
+        elif in_scc and (_writes_scc(inst, target) or _overwrites(inst, in_scc[1])):
             in_scc = None
     return kept
+
+
+def _writes_scc(inst: Instruction, target: Target) -> bool:
+    opcode = opcode_table(target).get(inst.name)
+    return inst.name == CALL or (opcode is not None and SCC in opcode.writes)
 
 
 def _overwrites(inst: Instruction, operands: tuple[Operand, ...]) -> bool:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.backend.gcn.allocate.check import check_allocation
-from lanewise.backend.gcn.allocate.driver import allocate_registers
+from lanewise.backend.gcn.allocate.driver import Limits, allocate_registers
 from lanewise.backend.gcn.clauses import form_clauses
 from lanewise.backend.gcn.code import CodeBlock
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.dead_code import remove_dead_code
 from lanewise.backend.gcn.describe import link_program
 from lanewise.backend.gcn.emit import emit_blocks
+from lanewise.backend.gcn.fold_literals import fold_literals
 from lanewise.backend.gcn.frame_code import insert_frame_code
 from lanewise.backend.gcn.hazards import resolve_hazards
 from lanewise.backend.gcn.linearize import Linearization
@@ -26,6 +27,7 @@ from lanewise.backend.gcn.prepare.calls import pass_local_ids
 from lanewise.backend.gcn.prepare.control import shape_control_flow
 from lanewise.backend.gcn.prepare.images import lower_coordinates
 from lanewise.backend.gcn.prepare.memory import legalize_memory
+from lanewise.backend.gcn.prepare.missing_ops import expand_missing_ops
 from lanewise.backend.gcn.prepare.waterfall import insert_waterfalls
 from lanewise.backend.gcn.prepare.waves import lower_wave_ops
 from lanewise.backend.gcn.schedule.after_allocation import interleave
@@ -37,7 +39,7 @@ from lanewise.backend.gcn.skips import insert_skips
 from lanewise.backend.gcn.state import Compilation, Unit
 from lanewise.backend.gcn.waits import insert_waits
 from lanewise.codeobject.program import Program
-from lanewise.isa.instruction import VCC
+from lanewise.isa.instruction import M0, TTMP0, VCC
 from lanewise.isa.targets import Target
 from lanewise.passes.context import PassContext
 from lanewise.passes.driver import REQUIRED, Driver, Observer, OnModule, Pass, blamed_on
@@ -61,13 +63,16 @@ def _select(u: Unit) -> None:
 
 def _allocate(u: Unit) -> None:
     c, machine = u.whole, u.machine
-    thorough = c.options.opt > 0
-    u.allocation = allocate_registers(machine, c.inputs, u.arguments, u.most_registers, thorough)
+    limits = Limits(u.most_registers, u.free_sgprs, thorough=c.options.opt > 0)
+    u.allocation = allocate_registers(machine, c.inputs, u.arguments, limits)
     if c.options.verify:
         check_allocation(machine)
     if c.linkage.has_calls:
         written = {temp.register for inst in machine.instructions() for temp in inst.writes}
-        c.linkage.callees[u.function].written = written - set(range(FIRST_RESERVED_SGPR, VCC))
+        c.linkage.callees[u.function].written = written - {
+            *range(FIRST_RESERVED_SGPR, VCC),
+            *range(TTMP0, M0),
+        }
         insert_frame_code(machine, c.inputs.has_stack)
 
 
@@ -87,6 +92,8 @@ PREPARATION = (
          "Projects cube directions onto a face, rounds layers and packs texel offsets."),
     Pass("wave-ops", lower_wave_ops, REQUIRED,
          "Builds shuffles, reductions and scans from the hardware's cross-lane moves."),
+    Pass("missing-ops", expand_missing_ops, REQUIRED,
+         "Spells out the arithmetic that this generation lacks, such as half floats."),
     Pass("local-ids", OnModule(pass_local_ids), REQUIRED,
          "Passes a lane's local id to the functions that ask for it."),
     Pass("legal-memory", legalize_memory, REQUIRED,
@@ -103,15 +110,17 @@ MACHINE_PASSES = (
                 "Joins two LDS accesses through one address into one instruction."),
     MachinePass("skips", lambda u: insert_skips(u.machine), REQUIRED,
                 "Jumps over code that no lane needs, where the jump is needed or pays."),
-    MachinePass("schedule", lambda u: schedule(u.machine, u.vgpr_budget), 1,
+    MachinePass("schedule", lambda u: schedule(u.machine, u.budget), 1,
                 "Orders instructions for few registers, then issues loads early within a budget."),
     MachinePass("allocate", _allocate, REQUIRED,
                 "Gives each value a register, and spills those that do not fit."),
+    MachinePass("fold-literals", lambda u: fold_literals(u.machine), 1,
+                "Puts a constant into the short encodings that turned out able to hold it."),
     MachinePass("emit", _emit, REQUIRED,
                 "Drops the copies that allocation made needless, and lays out the branches."),
     MachinePass("tidy-scalar", lambda u: tidy_scalar_code(u.code, u.machine.target), 1,
                 "Drops compares whose result is still in SCC, and pairs scalar moves."),
-    MachinePass("shrink", lambda u: shrink_encodings(u.code, u.machine.target), 1,
+    MachinePass("shrink", lambda u: shrink_encodings(u.code, u.machine.target), REQUIRED,
                 "Picks the forms with the shortest encodings."),
     MachinePass("waits", _on_code(insert_waits), REQUIRED,
                 "Waits for each load as late as possible, and for no more than is needed."),

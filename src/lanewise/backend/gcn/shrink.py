@@ -15,6 +15,7 @@ _MIRRORED_TESTS = {"lt": "gt", "le": "ge", "nlt": "ngt", "nle": "nge"}
 _MIRRORED_TESTS |= {mirrored: test for test, mirrored in _MIRRORED_TESTS.items()}
 _ACCUMULATORS = {
     "v_fma_f32": "v_fmac_f32",
+    "v_mad_f32": "v_mac_f32",
     "v_fma_f16": "v_fmac_f16",
     "v_dot4_i32_i8": "v_dot4c_i32_i8",
 }
@@ -22,17 +23,21 @@ _IN_PLACE = {"s_add_i32": "s_addk_i32", "s_mul_i32": "s_mulk_i32"}
 
 
 def shrink_encodings(blocks: list[CodeBlock], target: Target) -> None:
-    opcodes = opcode_table(target)
     for block in blocks:
         for inst in block.instructions:
-            if inst.modifiers:
-                continue
-            if inst.name in _ACCUMULATORS:
-                _shrink_multiply_add(inst, opcodes, target)
-            elif opcodes[inst.name].format in SHORT_VECTOR_FORMATS:
-                _put_vgpr_second(inst, opcodes)
-            elif opcodes[inst.name].format in (Format.SOP1, Format.SOP2, Format.SOPC):
-                _use_short_constant(inst, opcodes, target)
+            shrink(inst, target)
+
+
+def shrink(inst: Instruction, target: Target) -> None:
+    if inst.modifiers:
+        return
+    opcodes = opcode_table(target)
+    if inst.name in _ACCUMULATORS:
+        _shrink_multiply_add(inst, opcodes, target)
+    elif opcodes[inst.name].format in SHORT_VECTOR_FORMATS:
+        _put_vgpr_second(inst, opcodes)
+    elif opcodes[inst.name].format in (Format.SOP1, Format.SOP2, Format.SOPC):
+        _use_short_constant(inst, opcodes, target)
 
 
 def _is_vgpr(operand: Operand) -> bool:
@@ -67,9 +72,9 @@ def _shrink_multiply_add(inst: Instruction, opcodes: Mapping[str, Opcode], targe
     if addend == inst.defs[0]:
         name, uses = _ACCUMULATORS[inst.name], (a, b)
     elif is_literal(addend) and not is_literal(a):
-        name, uses = inst.name.replace("fma", "fmaak"), (a, b, addend)
+        name, uses = inst.name.replace("fma_", "fmaak_").replace("mad_", "madak_"), (a, b, addend)
     elif is_literal(a) and _is_vgpr(addend):
-        name, uses = inst.name.replace("fma", "fmamk"), (b, a, addend)
+        name, uses = inst.name.replace("fma_", "fmamk_").replace("mad_", "madmk_"), (b, a, addend)
     else:
         return
     if name in opcodes and name != inst.name:

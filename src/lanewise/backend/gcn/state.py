@@ -15,7 +15,7 @@ from lanewise.backend.gcn.liveness import Pressure
 from lanewise.backend.gcn.mir import MFunction
 from lanewise.codeobject.program import Input
 from lanewise.ir.nodes import Function, Module
-from lanewise.isa.occupancy import vgpr_limit
+from lanewise.isa.occupancy import sgpr_limit, vgpr_limit
 from lanewise.passes.options import CompileOptions
 
 _VGPRS_FOR_LATENCY = 8  # What hoisting loads may add to the fewest VGPRs that would do.
@@ -42,7 +42,7 @@ class Compilation:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return Inputs(self.linkage.has_calls, has_stack=bool(self.linkage.graph.recursive))
+        return Inputs(self.module, self.options.target, bool(self.linkage.graph.recursive))
 
     def begin(self, function: Function) -> Unit:
         """Functions that are not recursive have fixed scratch, each after the one before."""
@@ -77,14 +77,21 @@ class Unit:
         vgprs = vgpr_limit(options.target, options.wave_size, waves)
         vgprs = min(vgprs, options.max_vgprs or vgprs)
         if not self.whole.linkage.has_calls:
-            return Pressure(vgprs, options.target.addressable_sgprs)
+            return Pressure(vgprs, sgpr_limit(options.target, waves))
         return Pressure(
             vgprs - _KEPT_FOR_CALLERS * (not self.machine.is_kernel), FIRST_RESERVED_SGPR
         )
 
-    def vgpr_budget(self, fewest: int) -> int:
-        """The VGPRs that the scheduler may fill, without costing a wave."""
+    def free_sgprs(self, vgprs: int) -> int:
+        """The SGPRs that cost no wave."""
+        if self.whole.linkage.has_calls:
+            return FIRST_RESERVED_SGPR
+        return sgpr_limit(self.machine.target, self.whole.frame.waves(vgprs))
+
+    def budget(self, fewest: int) -> Pressure:
+        """What the scheduler may fill without costing a wave, given the fewest VGPRs possible."""
         most, machine = self.most_registers.vector, self.machine
         free = vgpr_limit(machine.target, machine.wave_size, self.whole.frame.waves(fewest))
         ceiling = min(free, most) - _VGPRS_FOR_FRAGMENTS
-        return max(min(fewest + _VGPRS_FOR_LATENCY, ceiling), min(fewest, most))
+        vgprs = max(min(fewest + _VGPRS_FOR_LATENCY, ceiling), min(fewest, most))
+        return Pressure(vgprs, self.free_sgprs(fewest) * 5 // 6)  # The rest goes to alignment.

@@ -18,7 +18,7 @@ from lanewise.backend.gcn.mir import COPY, MFunction, Scattered, Temp, Virtual
 from lanewise.isa.instruction import VCC, VGPR0
 from lanewise.isa.opcodes import SHORT_VECTOR_FORMATS, Kind
 
-_ACCUMULATING = ("v_fma_f32", "v_fma_f16", "v_dot4_i32_i8")
+_ACCUMULATING = ("v_fma_f32", "v_mad_f32", "v_fma_f16", "v_dot4_i32_i8")
 
 
 def _extent(group: Group) -> int:

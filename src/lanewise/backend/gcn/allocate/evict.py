@@ -49,7 +49,7 @@ class Eviction:
         self._pressure = self._count_pressure()
         self._gaps = [g for g in self._gaps if g.temp not in kept and not g.temp.whole_wave]
 
-    def choose(self, limit: int) -> list[Gap]:
+    def choose(self, limit: int, only_recipes: bool) -> list[Gap]:
         pressure = self._pressure
         for point, (_, instructions) in enumerate(self.points):
             if any(inst.reenters for inst in instructions):
@@ -57,6 +57,8 @@ class Eviction:
         crowded = [0, *accumulate(count > limit for count in pressure)]
         opening: dict[int, list[tuple[float, int, int]]] = {}
         for number, gap in enumerate(self._gaps):
+            if only_recipes and gap.temp.recipe is None:
+                continue
             if relief := sum(crowded[span.stop] - crowded[span.start] for span in gap.spans):
                 for span in gap.spans:
                     entry = self._cost(gap) / relief, number, span.stop

@@ -29,6 +29,8 @@ class Ranges:
         self.points = 0
         self._liveness = Liveness(function)
         self._replays_loads = function.target.has(Feature.XNACK)
+        has_bug = function.target.has(Feature.MAD_64_OVERLAP_BUG)
+        self._must_not_overlap = ("v_mad_u64_u32", "v_mad_i64_i32") if has_bug else ()
         self._blocks_writing = Counter(
             temp
             for block in function.blocks
@@ -76,6 +78,8 @@ class Ranges:
 
     def _clobbers_early(self, inst: MInst) -> bool:
         """A scalar load that is replayed after a page fault reads its address again."""
+        if inst.name in self._must_not_overlap:
+            return True
         return self._replays_loads and inst.opcode is not None and inst.opcode.unit is Unit.SMEM
 
     def _value_on_entry(self, temp: Temp) -> int:

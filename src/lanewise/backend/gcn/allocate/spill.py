@@ -8,46 +8,48 @@ bundles, where SCC is dead.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from lanewise.backend.gcn.allocate.evict import Eviction, Gap
 from lanewise.backend.gcn.arguments import SCALAR_LOADS, Arguments
-from lanewise.backend.gcn.convention import STACK_POINTER
+from lanewise.backend.gcn.inputs import Inputs
 from lanewise.backend.gcn.mir import (
     INPUTS,
-    PRIVATE,
     UNDEFINED,
     MBlock,
     MFunction,
     MInst,
-    Operand,
     Temp,
     Virtual,
     fresh,
 )
+from lanewise.backend.gcn.scratch import move_dword
+from lanewise.codeobject.program import Input
 from lanewise.isa.instruction import Imm
-from lanewise.isa.targets import Feature
-
-_SCRATCH_OFFSETS = 1 << 11
 
 
-def spill(
-    function: MFunction, arguments: Arguments, vector: bool, limit: int, kept: set[Temp]
-) -> list[Temp]:
-    """Bring one bank's pressure down to `limit`, and return the temps that had to be stored."""
-    eviction = Eviction(function, vector, kept)
-    spiller = _Spiller(function, arguments, eviction, eviction.choose(limit))
-    for block in function.blocks:
-        block.instructions = []
-    for point in range(len(eviction.points)):
-        spiller.rewrite(point)
-    return list(spiller.slots)
+class Spilling(NamedTuple):
+    """What spill code needs of its function."""
+
+    function: MFunction
+    inputs: Inputs
+    arguments: Arguments
+    kept: set[Temp]  # These must stay in their registers.
+
+    def spill(self, vector: bool, limit: int, only_recipes: bool = False) -> list[Temp]:
+        """Bring one bank's pressure down to `limit`. Returns the temps that had to be stored."""
+        eviction = Eviction(self.function, vector, self.kept)
+        spiller = _Spiller(self, eviction, eviction.choose(limit, only_recipes))
+        for block in self.function.blocks:
+            block.instructions = []
+        for point in range(len(eviction.points)):
+            spiller.rewrite(point)
+        return list(spiller.slots)
 
 
 class _Spiller:
-    def __init__(
-        self, function: MFunction, arguments: Arguments, eviction: Eviction, gaps: list[Gap]
-    ) -> None:
-        self.function = function
-        self.arguments = arguments
+    def __init__(self, context: Spilling, eviction: Eviction, gaps: list[Gap]) -> None:
+        self.function, self.inputs, self.arguments, _ = context
         self.eviction = eviction
         self.absent_between_blocks = {gap.temp for gap in gaps if gap.crosses_blocks}
         self.reloads: dict[int, list[Temp]] = {}
@@ -113,7 +115,7 @@ class _Spiller:
                 offset = _argument_offset(operand)
                 if offset is not None:
                     twins = Virtual(self.names[temp] for temp in operand)
-                    code.append(self.arguments.load(self.function, twins, offset))
+                    code += self.arguments.load(self.function, twins, offset)
                     for temp in operand:
                         del single[temp]
         return code + [inst for temp in single for inst in self._reload(temp)]
@@ -123,16 +125,16 @@ class _Spiller:
         if isinstance(temp.recipe, Imm):
             return [make("v_mov_b32" if temp.vector else "s_mov_b32", [target], [temp.recipe])]
         if temp.recipe is not None:
-            return [self.arguments.load(self.function, target, temp.recipe)]
+            return self.arguments.load(self.function, target, temp.recipe)
         if temp.vector:
-            return self._scratch_access("scratch_load_dword", temp, [target], [])
+            return self._in_scratch("load", temp, target)
         holder, lane = self._lane_of(temp)
         return [make("v_readlane_b32", [target], [holder, lane])]
 
     def _store(self, temp: Temp) -> list[MInst]:
         value = Virtual((self.names.get(temp, temp),))
         if temp.vector:
-            return self._scratch_access("scratch_store_dword", temp, [], [value])
+            return self._in_scratch("store", temp, value)
         holder, lane = self._lane_of(temp)
         store = self.function.make("v_writelane_b32", [holder], [value, lane])
         store.effect = True
@@ -142,22 +144,9 @@ class _Spiller:
         holder, lane = divmod(self.slots[temp], self.function.wave_size)
         return Virtual((self.function.pinned[holder],)), Imm(lane)
 
-    def _scratch_access(
-        self, name: str, temp: Temp, defs: list[Operand], data: list[Operand]
-    ) -> list[MInst]:
-        function, code = self.function, []
-        near = self.slots[temp] % _SCRATCH_OFFSETS
-        far = self.slots[temp] - near
-        base: Operand = STACK_POINTER if function.on_stack else None
-        if base and far:
-            base = fresh(False)
-            code.append(function.make("s_add_u32", [base], [STACK_POINTER, Imm(far)]))
-        elif far or (not base and not function.target.has(Feature.SCRATCH_OFFSET_ONLY)):
-            base = fresh(False)
-            code.append(function.make("s_mov_b32", [base], [Imm(far)]))
-        access = function.make(name, defs, [None, *data, base], offset=near)
-        access.effect, access.loads, access.stores = bool(data), PRIVATE, PRIVATE * bool(data)
-        return [*code, access]
+    def _in_scratch(self, verb: str, temp: Temp, vgpr: Virtual) -> list[MInst]:
+        descriptor = self.inputs.scalars[Input.SCRATCH_DESCRIPTOR]
+        return move_dword(self.function, verb, vgpr, self.slots[temp], descriptor, fresh(False))
 
 
 def _argument_offset(temps: Virtual) -> int | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from itertools import accumulate
 
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic
+from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, ImageAccess, Scope, Space
 from lanewise.ir.builder import Builder
@@ -32,6 +33,8 @@ def legalize_memory(function: Function, context: PassContext) -> bool:
             _update_in_place(builder.at(inst), inst)
             changed = True
         elif inst.op in (ops.ATOMIC, ops.IMAGE_ATOMIC) and not atomic_mnemonic(inst, target):
+            if inst.attr.operation == "compare_exchange":
+                raise UnsupportedError(f"{target} has no atomics on this memory", inst.location)
             _compare_and_swap_loop(builder.at(inst), inst)
             changed = True
     return changed

@@ -17,7 +17,7 @@ from lanewise.isa.targets import Target
 _LATENCIES = {Unit.SALU: 2, Unit.VALU: 5, Unit.TRANS: 10}
 _WINDOW = 12
 # These touch state that their operands do not show.
-_FIXED = ("v_movrel", "s_getpc", "s_setreg")
+_FIXED = ("s_set_gpr_idx", "s_getpc", "s_setreg")
 
 
 class _Candidate:

@@ -14,27 +14,26 @@ from lanewise.backend.gcn.schedule.latency import hoist_loads
 from lanewise.backend.gcn.schedule.pressure import lift_last_uses, sink_definitions
 from lanewise.backend.gcn.schedule.region import Region
 
-_SGPR_BUDGET = 88  # Leaves room for the alignment of tuples.
 
-
-def schedule(function: MFunction, vgpr_budget: Callable[[int], int]) -> None:
-    """`vgpr_budget` says how many VGPRs are worth using, given the fewest that would do."""
+def schedule(function: MFunction, budget_for: Callable[[int], Pressure]) -> None:
+    """`budget_for` says how many registers are worth using, given the fewest VGPRs that would do."""
     liveness = Liveness(function)
     regions = [Region(block, liveness.live_out[block]) for block in function.blocks]
     peaks = {region: region.peak(region.order) for region in regions}
+    sgprs = budget_for(max(peaks.values()).vector).scalar
     fewest = 0
     for region in sorted(regions, key=peaks.__getitem__, reverse=True):
-        if peaks[region].vector > fewest or peaks[region].scalar > _SGPR_BUDGET:
-            fewest = max(fewest, _tighten(region, peaks[region]).vector)
-    budget = Pressure(vgpr_budget(fewest), _SGPR_BUDGET)
+        if peaks[region].vector > fewest or peaks[region].scalar > sgprs:
+            fewest = max(fewest, _tighten(region, peaks[region], sgprs).vector)
+    budget = budget_for(fewest)
     for region in regions:
         region.order = hoist_loads(region, budget)
         region.commit()
 
 
-def _tighten(region: Region, peak: Pressure) -> Pressure:
+def _tighten(region: Region, peak: Pressure, sgprs: int) -> Pressure:
     def cost(pressure: Pressure) -> int:
-        return pressure.vector + max(pressure.scalar - _SGPR_BUDGET, 0)
+        return pressure.vector + max(pressure.scalar - sgprs, 0)
 
     order = region.order
     for improve in (sink_definitions, lift_last_uses, sink_definitions):

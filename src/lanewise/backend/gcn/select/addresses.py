@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.backend.gcn.mir import Operand, Virtual
+from lanewise.backend.gcn.mir import Operand
+from lanewise.backend.gcn.scratch import scratch_reach
 from lanewise.backend.gcn.select import wide
 from lanewise.backend.gcn.select.emitter import (
     DWORD,
@@ -16,17 +17,18 @@ from lanewise.backend.gcn.select.emitter import (
 )
 from lanewise.backend.gcn.select.integers import dword_op
 from lanewise.backend.gcn.select.selector import Selector
+from lanewise.codeobject.program import Input
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space
 from lanewise.ir.flags import NO_UNSIGNED_WRAP
 from lanewise.ir.integers import signed
 from lanewise.ir.nodes import Inst, Value
+from lanewise.isa.encode import offset_range
+from lanewise.isa.instruction import NULL, Imm, Reg
 from lanewise.isa.targets import Feature
 
-_BUFFER_OFFSETS = 1 << 12
-_FLAT_OFFSETS = 1 << 11  # Either side of zero.
 _LDS_OFFSETS = 1 << 16
-_SCALAR_OFFSETS = 1 << 20
+_UNBOUNDED_DWORDS = (Imm(DWORD), Imm(0xF000))  # Ends a descriptor of 4 GiB of untyped memory.
 
 
 class Place(NamedTuple):
@@ -51,35 +53,50 @@ def vector_place(s: Selector, space: Space, pointer: Value, offset: int) -> Plac
     if space is Space.GENERIC:
         # The address alone picks the aperture, so it must be whole.
         return Place("flat", [s.vector(wide.add(s, pointer, offset))], [], {})
-    return _global(s, *_base_and_index(s, space, pointer), offset)
+    return global_place(s, *_base_and_index(s, space, pointer), offset)
 
 
 def scalar_place(s: Selector, space: Space, pointer: Value, offset: int) -> Place:
     """The scalar unit drops the low two bits of each part of an address, and never wraps."""
-    fits = 0 <= offset < _SCALAR_OFFSETS and offset % 4 == 0
+    fits = 0 <= offset < _scalar_reach(s) and offset % 4 == 0
     if space is Space.BUFFER:
         family, base, index = "s_buffer", s.pieces(pointer)[:4], s.pieces(pointer)[4:]
-        if constant_of(index) is not None or not (fits and _cannot_wrap(s, pointer)):
-            index, offset = _add(s, index, offset), 0
+        fits = fits and _cannot_wrap(s, pointer)
     else:
         family, (base, index) = "s", _base_and_index(s, space, pointer)
         if space is not Space.ARGUMENT and index != (ZERO,) and ~s.known.zeros(pointer.args[1]) & 3:
             base, index = s.pieces(pointer), (ZERO,)
-        if not fits and space is Space.ARGUMENT:
-            index, offset = _add(s, index, offset), 0
-        elif not fits:
-            base, offset = wide.add(s, base, offset), 0
+    fits = fits and (index == (ZERO,) or s.target.has(Feature.SMEM_OFFSET_AND_REGISTER))
+    wraps = space is Space.BUFFER or space is Space.ARGUMENT
+    if wraps and (not fits or constant_of(index) is not None):
+        index, offset = add_constant(s, index, offset), 0
+    elif not fits:
+        base, offset = wide.add(s, base, offset), 0
+    return indexed_scalar_place(s, family, base, index, offset)
+
+
+def indexed_scalar_place(
+    s: Selector, family: str, base: Pieces, index: Pieces, offset: int
+) -> Place:
     constant = constant_of(index)
-    if constant is not None and offset + constant < _SCALAR_OFFSETS:
+    if constant is not None and offset + constant < _scalar_reach(s):
         return Place(family, [s.scalar(base), None], [], _offset(offset + constant))
     return Place(family, [s.scalar(base), s.scalar(index)], [], _offset(offset))
+
+
+def _scalar_reach(s: Selector) -> int:
+    return min(_reach(s, "s_buffer_load_dword").stop, 1 << 20)
+
+
+def _reach(s: Selector, name: str) -> range:
+    return offset_range(s.opcodes[name], s.target)
 
 
 def _offset(offset: int) -> dict[str, int]:
     return {"offset": offset} if offset else {}
 
 
-def _add(s: Selector, index: Source, constant: int) -> Pieces:
+def add_constant(s: Selector, index: Source, constant: int) -> Pieces:
     pieces = s.pieces(index)
     known = constant_of(pieces)
     if known is not None:
@@ -107,8 +124,14 @@ def _base_and_index(s: Selector, space: Space, pointer: Value) -> tuple[Pieces, 
     return s.pieces(pointer), (ZERO,)
 
 
-def _global(s: Selector, base: Pieces, index: Pieces, offset: int) -> Place:
-    near = (offset + _FLAT_OFFSETS) % (2 * _FLAT_OFFSETS) - _FLAT_OFFSETS
+def global_place(s: Selector, base: Pieces, index: Pieces, offset: int) -> Place:
+    if s.target.has(Feature.BUFFER_ADDR64):
+        return _global_as_buffer(s, base, index, offset)
+    if not s.target.has(Feature.GLOBAL_INSTS):
+        address = wide.add(s, wide.add(s, base, offset), (*index, ZERO))
+        return Place("flat", [s.vector(address)], [], {})
+    reach = _reach(s, "global_load_dword")
+    near = (offset - reach.start) % len(reach) + reach.start
     far = offset - near
     if is_vector(base):
         return Place("global", [s.vector(wide.add(s, base, far))], [None], _offset(near))
@@ -117,19 +140,45 @@ def _global(s: Selector, base: Pieces, index: Pieces, offset: int) -> Place:
     return Place("global", [s.vector(index)], [s.scalar(wide.add(s, base, far))], _offset(near))
 
 
+def _global_as_buffer(s: Selector, base: Pieces, index: Pieces, offset: int) -> Place:
+    near = offset % len(_reach(s, "buffer_load_dword"))
+    base = wide.add(s, base, offset - near)
+    address: Operand = None
+    if is_vector(base):
+        address, base, mode = s.vector(base), (ZERO, ZERO), {"addr64": 1}
+    elif index != (ZERO,):
+        address, mode = s.vector(index), {"offen": 1}
+    else:
+        mode = {}
+    descriptor = s.remember(
+        ("descriptor", base), lambda: s.copy_of(base + _UNBOUNDED_DWORDS, False)
+    )
+    return Place("buffer", [], [address, s.scalar(descriptor), ZERO], mode | _offset(near))
+
+
+def no_scalar_offset(s: Selector) -> Operand:
+    return Reg(NULL) if s.target.has(Feature.SOFFSET_NEEDS_REGISTER) else ZERO
+
+
 def _buffer(s: Selector, pointer: Value, offset: int) -> Place:
     descriptor, index = s.scalar(s.pieces(pointer)[:4]), s.pieces(pointer)[4:]
+    reach = len(_reach(s, "buffer_load_dword"))
     if (known := constant_of(index)) is not None:
         index, offset = (ZERO,), known + offset & DWORD
-    if is_vector(index):
-        near = offset % _BUFFER_OFFSETS
-        address = s.vector(_add(s, index, offset - near))
-        return Place("buffer", [], [address, descriptor, ZERO], {"offen": 1} | _offset(near))
+    if index == (ZERO,) and offset < reach:
+        return Place("buffer", [], [None, descriptor, no_scalar_offset(s)], _offset(offset))
+    if is_vector(index) or s.target.has(Feature.SOFFSET_UNCHECKED):
+        near = offset % reach if offset >= 0 else 0
+        operands = [
+            s.vector(add_constant(s, index, offset - near)),
+            descriptor,
+            no_scalar_offset(s),
+        ]
+        return Place("buffer", [], operands, {"offen": 1} | _offset(near))
     # A scalar offset does not wrap with the constant, as a vector one does.
     safe = offset >= 0 and (index == (ZERO,) or _cannot_wrap(s, pointer))
-    near = offset % _BUFFER_OFFSETS if safe else 0
-    index = _add(s, index, offset - near)
-    soffset = ZERO if index == (ZERO,) else s.scalar(index)
+    near = offset % reach if safe else 0
+    soffset = s.scalar(add_constant(s, index, offset - near))
     return Place("buffer", [], [None, descriptor, soffset], _offset(near))
 
 
@@ -142,21 +191,28 @@ def _split_constant(s: Selector, pointer: Value, offset: int) -> tuple[Source, i
     return pointer, offset
 
 
+def _is_not_negative(s: Selector, index: Source) -> bool:
+    block = s.source.block if s.source else None
+    return not isinstance(index, Value) or s.known.unsigned_bits(index, block) < 32
+
+
 def _lds(s: Selector, pointer: Value, offset: int) -> Place:
     index, offset = _split_constant(s, pointer, offset)
-    near = offset if 0 <= offset < _LDS_OFFSETS else 0
-    return Place("ds", [s.vector(_add(s, index, offset - near))], [], _offset(near))
+    folds = not s.target.has(Feature.LDS_NEGATIVE_BASE_BUG) or _is_not_negative(s, index)
+    near = offset if folds and 0 <= offset < _LDS_OFFSETS else 0
+    return Place("ds", [s.vector(add_constant(s, index, offset - near))], [], _offset(near))
 
 
 def _scratch(s: Selector, pointer: Value, offset: int) -> Place:
     index, offset = _split_constant(s, pointer, offset)
     # The hardware adds the offset without wrapping, so the register must not be negative.
-    positive = not isinstance(index, Value) or s.known.unsigned_bits(index) < 32
-    near = offset % _FLAT_OFFSETS if positive and offset >= 0 else 0
-    rest = _add(s, index, offset - near)
+    near = offset % scratch_reach(s.target) if offset >= 0 and _is_not_negative(s, index) else 0
+    rest = add_constant(s, index, offset - near)
+    if not s.target.has(Feature.SCRATCH_INSTS):
+        address, mode = (None, {}) if rest == (ZERO,) else (s.vector(rest), {"offen": 1})
+        operands = [address, s.inputs.scalars[Input.SCRATCH_DESCRIPTOR], ZERO]
+        return Place("buffer", [], operands, mode | _offset(near))
     if is_vector(rest):
         return Place("scratch", [s.vector(rest)], [None], _offset(near))
-    base: Virtual | None = None
-    if rest != (ZERO,) or not s.target.has(Feature.SCRATCH_OFFSET_ONLY):
-        base = s.scalar(rest)
-    return Place("scratch", [None], [base], _offset(near))
+    bare = rest == (ZERO,) and s.target.has(Feature.SCRATCH_OFFSET_ONLY)
+    return Place("scratch", [None], [None if bare else s.scalar(rest)], _offset(near))

@@ -55,7 +55,8 @@ def set_scc(s: Selector, condition: Value) -> bool:
     compare, inverted = strip_not(condition)
     if compare.op in _TESTS and s.is_scalar(compare):
         test, _, kind = _TESTS[compare.op]
-        s.salu(f"s_cmp_{test.replace('ne', 'lg')}_{kind}{compare.args[0].type.bits}", *compare.args)
+        test = "lg" if test == "ne" else test
+        s.salu(f"s_cmp_{test}_{kind}{compare.args[0].type.bits}", *compare.args)
         return inverted
     mask = s.mask(condition)
     if s.is_scalar(condition):

@@ -161,9 +161,12 @@ class Control:
         s, mask = self.s, self._takes(block, successor)
         compare, inverted = conditions.strip_not(block.terminator.args[0])
         if block in self._saved:
-            stem = "s_andn1_saveexec" if mask.inverted else "s_and_saveexec"
-            s.salu(s.mask_op(stem), mask.bits, into=self._saved[block])
-        elif self._compare_serves_only_branch(block, successor):
+            both = s.mask_op("s_andn1_saveexec" if mask.inverted else "s_and_saveexec")
+            if both in s.opcodes:
+                s.salu(both, mask.bits, into=self._saved[block])
+                return
+            s.salu(s.mask_op("s_mov"), s.exec, into=self._saved[block])
+        if self._compare_serves_only_branch(block, successor):
             opposite = inverted != (successor is not block.succs[0])
             conditions.vector_compare(s, compare, opposite, stem="v_cmpx")
         else:

@@ -118,6 +118,10 @@ class Emitter:
         """Add exactly this instruction."""
         return self.append(MInst(name, self.opcodes[name], defs, uses, modifiers, self.source))
 
+    def keep_last(self) -> None:
+        """The last instruction has an effect that its temps do not show."""
+        self.block.instructions[-1].effect = True
+
     def pseudo(self, name: str, defs: Sequence[Operand] = ()) -> MInst:
         return self.append(MInst(name, None, defs, [], {}, self.source))
 
@@ -214,12 +218,16 @@ class Emitter:
 
     def valu(self, name: str, *sources: Source, **modifiers: int) -> Virtual:
         """A vector instruction. Returns its result; `carry_of` finds a second one."""
-        opcode = self.opcodes[name]
+        opcode = self.opcode_for(name)
         uses = self._vector_operands(opcode, sources, modifiers)
         if not opcode.defs:
             self.emit(name, [], uses, **modifiers)
             return Virtual()
         return self._define_once(opcode, uses, modifiers)
+
+    def opcode_for(self, name: str) -> Opcode:
+        """Where every add has a carry, that add stands in, and its carry is dead."""
+        return self.opcodes.get(name) or self.opcodes[name.replace("_nc_", "_co_")]
 
     def carry_of(self, result: Virtual) -> Virtual:
         producer = self.producers[result[0]]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.backend.gcn import machine_ops as machine
-from lanewise.backend.gcn.mir import Temp, Virtual
+from lanewise.backend.gcn.mir import MInst, Temp, Virtual
 from lanewise.backend.gcn.select.division import divide
 from lanewise.backend.gcn.select.emitter import Pieces, Source
 from lanewise.backend.gcn.select.fusion import fuse_vector
@@ -16,7 +16,7 @@ from lanewise.backend.gcn.select.modifiers import (
 )
 from lanewise.backend.gcn.select.selector import Handlers, Selector
 from lanewise.ir import ops
-from lanewise.ir.flags import NO_NAN, NO_SIGNED_ZERO
+from lanewise.ir.flags import CONTRACT, NO_NAN, NO_SIGNED_ZERO
 from lanewise.ir.nodes import Const, Inst, Value, float_const
 from lanewise.ir.types import B16, B32, B64
 from lanewise.isa.targets import Feature
@@ -51,10 +51,28 @@ _NO_OUTPUT_MODIFIERS = frozenset({"clamp", "dpp_ctrl"})
 
 
 def _arithmetic(s: Selector, inst: Inst) -> Pieces:
+    if s.is_scalar(inst):
+        return _scalar_arithmetic(s, inst)
     if inst.op is ops.FSUB and inst.type is B64:
         return vector_op(s, "v_add_f64", *inst.args, neg=2)
     fused = _scaled_output(s, inst) or _mixed_precision(s, inst) or fuse_vector(s, inst)
-    return fused or vector_op(s, f"v_{_STEMS[inst.op]}_f{inst.type.bits}", *inst.args)
+    stem = "mad" if _may_round_twice(s, inst) else _STEMS[inst.op]
+    return fused or vector_op(s, f"v_{stem}_f{inst.type.bits}", *inst.args)
+
+
+def _may_round_twice(s: Selector, inst: Inst) -> bool:
+    """`v_mad_f32` has short encodings and full rate where `v_fma_f32` has not, but no denormals."""
+    wanted = s.target.has(Feature.MAD_F32) and not s.target.has(Feature.FMAC_F32)
+    allowed = s.module.flush_denormals and bool(inst.flags & CONTRACT)
+    return inst.op is ops.FMA and inst.type is B32 and wanted and allowed
+
+
+def _scalar_arithmetic(s: Selector, inst: Inst) -> Pieces:
+    if inst.op is not ops.FMA:
+        return s.salu(f"s_{_STEMS[inst.op]}_f32", *inst.args)
+    total = s.copy_of(inst.args[2], vector=False)
+    s.salu("s_fmac_f32", *inst.args[:2], into=total)
+    return total
 
 
 def _with_output_modifier(s: Selector, value: Value, name: str, setting: int) -> Virtual | None:
@@ -67,9 +85,16 @@ def _with_output_modifier(s: Selector, value: Value, name: str, setting: int) ->
     takes_it = name in producer.opcode.flags and result.is_float and not result.packed
     if not takes_it or not _NO_OUTPUT_MODIFIERS.isdisjoint(producer.modifiers):
         return None
+    if name == "omod" and _is_old_sdwa(s, producer):
+        return None
     if name in producer.modifiers or not s.foldable(value, value.op):
         return None
     return s.reemit(producer, **{name: setting})
+
+
+def _is_old_sdwa(s: Selector, inst: MInst) -> bool:
+    selects = "src0_sel" in inst.modifiers or "src1_sel" in inst.modifiers
+    return selects and not s.target.has(Feature.SDWA_SCALAR)
 
 
 def _scaled_output(s: Selector, inst: Inst) -> Pieces | None:
@@ -153,6 +178,8 @@ def _frexp_exponent(s: Selector, inst: Inst) -> Pieces:
 
 def _to_integer(s: Selector, inst: Inst) -> Pieces:
     [value] = inst.args
+    if s.is_scalar(inst):
+        return s.salu("s_cvt_i32_f32" if inst.op is ops.F2S else "s_cvt_u32_f32", value)
     if inst.op is ops.F2S and value.type is B32 and value.op is ops.FLOOR and inst.flags & NO_NAN:
         return vector_op(s, "v_cvt_flr_i32_f32", value.args[0])
     return vector_op(s, f"v_cvt_{'i' if inst.op is ops.F2S else 'u'}32_f{value.type.bits}", value)
@@ -160,6 +187,8 @@ def _to_integer(s: Selector, inst: Inst) -> Pieces:
 
 def _from_integer(s: Selector, inst: Inst) -> Pieces:
     [value] = inst.args
+    if s.is_scalar(inst):
+        return s.salu("s_cvt_f32_i32" if inst.op is ops.S2F else "s_cvt_f32_u32", value)
     field = extended_field(s, value)
     if inst.type is B32 and field and field.bits == 8 and not field.signed:
         return s.valu(f"v_cvt_f32_ubyte{field.select}", field.source)

@@ -12,6 +12,7 @@ from lanewise.ir.flags import NO_NAN
 from lanewise.ir.nodes import Const, Inst, Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B1, B32, BUFFER
+from lanewise.isa.targets import Feature
 
 
 class Fusion(NamedTuple):
@@ -61,7 +62,8 @@ def fuse_vector(s: Selector, inst: Inst) -> Pieces | None:
     sides = [inst.args, inst.args[::-1]] if inst.op.commutative or inst.op in _SUMS else [inst.args]
     if inst.op in _SUMS:
         for term, rest in sides:
-            if fused := _multiply_add(s, term, rest) or _add_carry(s, term, rest):
+            fused = _multiply_add(s, term, rest) or _shift_add(s, term, rest)
+            if fused := fused or _add_carry(s, term, rest):
                 return fused
     for inner, other in sides if inst.op in _CLAMPS else ():
         if fused := _median(s, inst, inner, other):
@@ -123,13 +125,28 @@ def _multiply_add(s: Selector, product: Value, addend: Value) -> Pieces | None:
         return None
     if sign := narrow_product(s, product):
         return s.valu(f"v_mad_{sign}32_{sign}24", *product.args, addend)
-    if s.is_scalar(product) or not s.foldable(product, ops.IMUL):
+    if (
+        s.is_scalar(product)
+        or not s.foldable(product, ops.IMUL)
+        or "v_mad_u64_u32" not in s.opcodes
+    ):
         return None
     # The wide multiply-add costs no more than v_mul_lo_u32, and its upper half is free to be junk.
     if isinstance(addend, Const):
         return s.valu("v_mad_u64_u32", *product.args, addend.signed)[:1]
     wide_addend = s.pieces(addend) + s.undefined(not s.is_scalar(addend))
     return s.valu("v_mad_u64_u32", *product.args, wide_addend)[:1]
+
+
+def _shift_add(s: Selector, shift: Value, addend: Value) -> Pieces | None:
+    """Without `v_lshl_add_u32`, a 24-bit multiply-add does the same for small values."""
+    if s.target.has(Feature.THREE_OPERAND_INTEGER) or not _vanishes(s, shift, ops.SHL):
+        return None
+    value, by = shift.args
+    if not isinstance(by, Const) or by.bits > 6 or s.known.unsigned_bits(value) > 24:
+        return None
+    fits = s.fits_one_instruction([value, addend])
+    return s.valu("v_mad_u32_u24", value, 1 << by.bits, addend) if fits else None
 
 
 def _add_carry(s: Selector, flag: Value, other: Value) -> Pieces | None:
@@ -148,9 +165,15 @@ def _median(s: Selector, inst: Inst, inner: Value, outer_bound: Value) -> Pieces
         return None
     for value, inner_bound in (inner.args, inner.args[::-1]):
         low, high = (inner_bound, outer_bound) if outer_is_top else (outer_bound, inner_bound)
-        if _in_order(s, inst, low, high) and s.fits_one_instruction([value, low, high]):
+        if _in_order(s, inst, low, high) and _bounds_fit(s, value, low, high):
             return vector_op(s, name, value, low, high)
     return None
+
+
+def _bounds_fit(s: Selector, value: Value, low: Value, high: Value) -> bool:
+    """A constant that must go to a register is no loss: clamps come in groups, and share it."""
+    constant = isinstance(low, Const) and isinstance(high, Const)
+    return constant or s.fits_one_instruction([value, low, high])
 
 
 def _in_order(s: Selector, clamp: Inst, low: Value, high: Value) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.backend.gcn import mir
 from lanewise.backend.gcn.mir import Operand, Scattered, Virtual
 from lanewise.backend.gcn.prepare.images import by_role
+from lanewise.backend.gcn.select.addresses import no_scalar_offset
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
 from lanewise.backend.gcn.select.emitter import ZERO, Pieces, Source
 from lanewise.backend.gcn.select.memory import cache_policy, keep_in_order
@@ -13,6 +14,7 @@ from lanewise.interface import Dimension
 from lanewise.ir import ops
 from lanewise.ir.attributes import ImageAccess
 from lanewise.ir.nodes import Const, Inst, Value
+from lanewise.isa.targets import Feature
 
 _DIMS = {Dimension.D1: 0, Dimension.D2: 1, Dimension.D3: 2, Dimension.CUBE: 3}
 _ARRAY_DIMS = {Dimension.D1: 4, Dimension.D2: 5, Dimension.CUBE: 3}
@@ -53,21 +55,28 @@ def _emit(
     access: ImageAccess = inst.attr
     [image] = roles["image"]
     parts: list[Source] = [value for role in _ADDRESS_ORDER for value in roles.get(role, ())]
-    modifiers = cache_policy(s, access) if inst.op is ops.IMAGE_LOAD else {}
+    modifiers = {} if inst.op.pure else cache_policy(s, inst)
     uses: list[Operand]
     if access.dimension is Dimension.BUFFER:
-        uses = [*data, s.vector(parts[0]), s.scalar(s.pieces(image)[:4]), ZERO]
+        uses = [*data, s.vector(parts[0]), s.scalar(s.pieces(image)[:4]), no_scalar_offset(s)]
         modifiers["idxen"] = 1
     else:
         samplers = [s.scalar(sampler) for sampler in roles.get("sampler", ())]
-        uses = [*data, _address(s, parts or [0]), s.scalar(image), *samplers]
-        modifiers |= {"dmask": dmask, "dim": _dim(access)} | ({} if samplers else {"unorm": 1})
+        uses = [*data, _address(s, parts or [0], bool(samplers)), s.scalar(image), *samplers]
+        modifiers["dmask"] = dmask
+        if s.target.has(Feature.IMAGE_DIM):
+            modifiers["dim"] = _dim(access)
+        elif access.arrayed or access.dimension is Dimension.CUBE:
+            modifiers["da"] = 1
+        if not samplers and not s.target.has(Feature.CACHE_SCOPES):
+            modifiers["unorm"] = 1
     emitted = s.emit(name, [result] if result else [], uses, **modifiers)
     keep_in_order(emitted, inst, 0 if inst.op.pure else mir.DEVICE)
 
 
-def _address(s: Selector, parts: list[Source]) -> Virtual:
-    if 1 < len(parts) <= s.target.nsa_addresses:
+def _address(s: Selector, parts: list[Source], samples: bool) -> Virtual:
+    sampler_takes_a_slot = samples and s.target.has(Feature.CACHE_SCOPES)
+    if 1 < len(parts) <= s.target.nsa_addresses - sampler_takes_a_slot:
         return Scattered(s.vector(part)[0] for part in parts)
     return s.vector(tuple(s.pieces(part)[0] for part in parts))
 
@@ -107,7 +116,12 @@ def _sample(s: Selector, inst: Inst) -> Pieces:
 def _store(s: Selector, inst: Inst) -> None:
     roles = by_role(inst)
     _drop_zero_lod(roles)
-    data = s.vector(tuple(s.pieces(value)[0] for value in roles["data"]))
+    channels = [s.pieces(value)[0] for value in roles["data"]]
+    # Before GFX12, an image's channels that are left out are written as zero.
+    fills = inst.attr.dimension is not Dimension.BUFFER and not s.target.has(Feature.CACHE_SCOPES)
+    while fills and len(channels) > 1 and channels[-1] == ZERO:
+        channels.pop()
+    data = s.vector(tuple(channels))
     name = "image_store_mip" if "lod" in roles else "image_store"
     if inst.attr.dimension is Dimension.BUFFER:
         name = f"buffer_store_format_{'xyzw'[: len(data)]}"

@@ -39,7 +39,6 @@ _VECTOR_ONLY = {
     ops.FUNNEL_RIGHT: "v_alignbit_b32",
     ops.BIT_SELECT: "v_bfi_b32",
     ops.UDOT4: "v_dot4_u32_u8",
-    ops.SDOT4: "v_dot4_i32_i8",
 }
 _SATURATING = {
     ops.UADD_SAT: "v_add_nc_u32",
@@ -96,6 +95,12 @@ def _arithmetic(s: Selector, inst: Inst) -> Pieces | Mask:
     return dword_op(s, inst.op, scalar, *inst.args)
 
 
+def _signed_dot(s: Selector, inst: Inst) -> Pieces:
+    if "v_dot4_i32_i8" in s.opcodes:
+        return s.valu("v_dot4_i32_i8", *inst.args)
+    return s.valu("v_dot4_i32_iu8", *inst.args, neg=0b11)  # Here `neg` means signed.
+
+
 def _absolute(s: Selector, inst: Inst) -> Pieces:
     [value] = inst.args
     if s.is_scalar(inst):
@@ -124,6 +129,7 @@ def _popcount(s: Selector, inst: Inst) -> Pieces:
 HANDLERS: Handlers = {
     **dict.fromkeys(_INSTRUCTIONS, _arithmetic),
     **dict.fromkeys(_VECTOR_ONLY, lambda s, inst: s.valu(_VECTOR_ONLY[inst.op], *inst.args)),
+    ops.SDOT4: _signed_dot,
     **dict.fromkeys(_SATURATING, lambda s, inst: s.valu(_SATURATING[inst.op], *inst.args, clamp=1)),
     ops.IABS: _absolute,
     ops.UBFE: _field,

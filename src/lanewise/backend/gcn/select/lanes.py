@@ -4,31 +4,37 @@ from __future__ import annotations
 
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn import mir
+from lanewise.backend.gcn.inputs import GROUP_IDS
 from lanewise.backend.gcn.mir import Virtual
 from lanewise.backend.gcn.select.emitter import DWORD, ONES, ZERO, Pieces, is_vector
 from lanewise.backend.gcn.select.integers import bit_field
 from lanewise.backend.gcn.select.modifiers import fills_with_zero
 from lanewise.backend.gcn.select.selector import Handlers, Selector
-from lanewise.codeobject.program import Input
 from lanewise.ir import ops
 from lanewise.ir.attributes import System
 from lanewise.ir.nodes import Inst
 from lanewise.ir.types import BUFFER
 from lanewise.isa.instruction import Imm
+from lanewise.isa.targets import Feature
 
-_GROUP_IDS = (Input.GROUP_ID_X, Input.GROUP_ID_Y, Input.GROUP_ID_Z)
+_GET_REAL_TIME = 0x83
 _ZERO_FOR_IDLE_LANES = 2  # A permlane's BOUND_CTRL bit, kept in op_sel.
 
 
 def _system(s: Selector, inst: Inst) -> Pieces:
     kind, axis = inst.attr
     if kind is System.LOCAL_ID:
+        if s.target.has(Feature.PACKED_LOCAL_IDS) and s.inputs.local_id_dimensions > 1:
+            return bit_field(s, False, s.inputs.local_ids[0], 10 * axis, 10, signed=False)
         return (s.inputs.local_ids[axis],)
     if kind is System.GROUP_ID:
-        return s.inputs.scalars[_GROUP_IDS[axis]]
+        group_id = s.inputs.scalars[GROUP_IDS[axis]]
+        if axis and s.target.has(Feature.ARCHITECTED_GROUP_IDS):
+            return bit_field(s, True, group_id, 16 * (axis - 1), 16, signed=False)
+        return group_id
     if kind is System.LANE_ID:
         return _bits_below(s, (ONES, ONES))
-    hidden = s.arguments.hidden_argument(inst.attr)
+    hidden = s.arguments.hidden_argument(kind, axis)
     byte = hidden.offset % 4
     dword = s.arguments.at(hidden.offset - byte, 1)
     return bit_field(s, True, dword, 8 * byte, 16, signed=False) if hidden.size == 2 else dword
@@ -94,6 +100,14 @@ def _permute(s: Selector, inst: Inst) -> Pieces:
     return result
 
 
+def _swizzle(s: Selector, inst: Inst) -> Pieces:
+    value = s.vector(inst.args[0])
+    result = s.temps(True, len(value))
+    for target, source in zip(result, value, strict=True):
+        s.emit("ds_swizzle_b32", [Virtual((target,))], [Virtual((source,))], offset=inst.attr)
+    return result
+
+
 def _enter_whole_wave(s: Selector, inst: Inst) -> Pieces:
     value, identity = map(s.pieces, inst.args)
     if s.is_whole_wave(s.lanes):
@@ -102,7 +116,7 @@ def _enter_whole_wave(s: Selector, inst: Inst) -> Pieces:
     s.forget_results()
     s.whole_wave = True
     s.whole_wave_saved = active = s.salu(s.mask_op("s_or_saveexec"), -1)
-    s.block.instructions[-1].effect = True
+    s.keep_last()
     filled = (s.valu("v_cndmask_b32", *pair, active) for pair in zip(identity, value, strict=True))
     return tuple(temps[0] for temps in filled)
 
@@ -112,7 +126,7 @@ def _leave_whole_wave(s: Selector, inst: Inst) -> Pieces:
     if not s.whole_wave:
         return pieces
     s.salu(s.mask_op("s_mov"), s.whole_wave_saved, into=s.exec)
-    s.block.instructions[-1].effect = True
+    s.keep_last()
     s.whole_wave = False
     s.forget_results()
     result = s.copy_of(pieces, vector=True) if is_vector(pieces) else pieces
@@ -122,7 +136,10 @@ def _leave_whole_wave(s: Selector, inst: Inst) -> Pieces:
 
 def _clock(s: Selector, inst: Inst) -> Pieces:
     time = s.temps(False, 2)
-    read = s.emit("s_memtime", [time])
+    if "s_memtime" in s.opcodes:
+        read = s.emit("s_memtime", [time])
+    else:
+        read = s.emit("s_sendmsg_rtn_b64", [time], [Imm(_GET_REAL_TIME)])
     read.effect, read.loads, read.stores = True, mir.ALL_MEMORY, mir.ALL_MEMORY
     return time
 
@@ -137,6 +154,7 @@ HANDLERS: Handlers = {
     machine.DPP: _dpp,
     machine.CROSS_ROW: _cross_row,
     machine.PERMUTE: _permute,
+    machine.SWIZZLE: _swizzle,
     machine.ENTER_WHOLE_WAVE: _enter_whole_wave,
     machine.LEAVE_WHOLE_WAVE: _leave_whole_wave,
 }

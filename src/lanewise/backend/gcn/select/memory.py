@@ -7,18 +7,27 @@ from lanewise.backend.gcn import mir
 from lanewise.backend.gcn.arguments import SCALAR_LOADS
 from lanewise.backend.gcn.convention import STACK_POINTER
 from lanewise.backend.gcn.mir import MInst, Operand, Virtual
-from lanewise.backend.gcn.select.addresses import Place, scalar_place, vector_place
+from lanewise.backend.gcn.select.addresses import (
+    Place,
+    add_constant,
+    global_place,
+    indexed_scalar_place,
+    scalar_place,
+    vector_place,
+)
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
-from lanewise.backend.gcn.select.emitter import ZERO, Pieces, constant_of
+from lanewise.backend.gcn.select.emitter import ONES, ZERO, Pieces, constant_of
 from lanewise.backend.gcn.select.integers import dword_op
 from lanewise.backend.gcn.select.modifiers import narrow_field
 from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dwords_of
+from lanewise.errors import UnsupportedError
 from lanewise.interface import DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, Kind
 from lanewise.ir import ops
-from lanewise.ir.attributes import Access, Fence, ImageAccess, Scope, Space, Variable
+from lanewise.ir.attributes import Access, Fence, Scope, Space, Variable
 from lanewise.ir.nodes import Const, Inst
 from lanewise.ir.types import BUFFER, SAMPLER
 from lanewise.isa.instruction import NULL, PRIVATE_BASE, SHARED_BASE, Distance, Imm, Reg
+from lanewise.isa.targets import Feature, Target
 
 _ORDERED_WITH = {
     Space.GLOBAL: mir.DEVICE,
@@ -28,14 +37,21 @@ _ORDERED_WITH = {
     Space.GENERIC: mir.ALL_MEMORY,
 }
 _APERTURES = {Space.SHARED: SHARED_BASE, Space.PRIVATE: PRIVATE_BASE}
+_HARDWARE_SCOPES = {Scope.WORKGROUP: 1, Scope.DEVICE: 2}
 _DWORD_SUFFIXES = {1: "dword", 2: "dwordx2", 3: "dwordx3", 4: "dwordx4"}
 
 
-def cache_policy(s: Selector, access: Access | ImageAccess) -> dict[str, int]:
-    """What a load needs to miss the caches that its scope does not share."""
-    if access.volatile or access.scope is Scope.DEVICE:
-        return {"glc": 1, "dlc": 1}
-    return {"glc": 1} if access.scope is Scope.WORKGROUP and s.frame.workgroup_processor else {}
+def cache_policy(s: Selector, inst: Inst) -> dict[str, int]:
+    """What an access needs to get past the caches that its scope does not share."""
+    scope = Scope.DEVICE if inst.attr.volatile or inst.op.varies else inst.attr.scope
+    if scope < Scope.WORKGROUP or (scope is Scope.WORKGROUP and not s.frame.workgroup_processor):
+        return {}
+    if s.target.has(Feature.CACHE_SCOPES):
+        return {"scope": _HARDWARE_SCOPES[scope]}
+    if inst.op.writes:
+        return {}  # The nearest cache writes through.
+    deep = scope is Scope.DEVICE and s.target.has(Feature.SHADER_ARRAY_CACHE)
+    return {"glc": 1, "dlc": 1} if deep else {"glc": 1}
 
 
 def keep_in_order(access: MInst, inst: Inst, memory: int) -> None:
@@ -48,18 +64,24 @@ def keep_in_order(access: MInst, inst: Inst, memory: int) -> None:
 def _access(s: Selector, name: str, place: Place, defs: list[Operand], *data: Operand) -> None:
     inst = s.source
     assert inst is not None
-    cached = inst.op is ops.LOAD and place.family != "ds"
-    modifiers = place.modifiers | (cache_policy(s, inst.attr) if cached else {})
+    if place.family == "flat" and not s.target.has(Feature.FLAT_INSTS):
+        problem = f"{s.target} has no generic pointers, and this one's address space is not known"
+        raise UnsupportedError(problem, inst.location)
+    modifiers = place.modifiers | ({} if place.family == "ds" else cache_policy(s, inst))
     emitted = s.emit(name, defs, place.operands(*data), **modifiers)
     keep_in_order(emitted, inst, _ORDERED_WITH.get(inst.attr.space, 0))
 
 
-def _spans(access: Access, dwords: int) -> list[tuple[int, int]]:
+def _spans(target: Target, access: Access, dwords: int) -> list[tuple[int, int]]:
     """The first dword and the length of each instruction's share."""
     spans, start = [], 0
     while start < dwords:
         length = min(dwords - start, 4)
         align = min(access.align, 4 * start & -4 * start or access.align)
+        if access.space is Space.PRIVATE and not target.has(Feature.SCRATCH_INSTS):
+            length = 1  # A swizzled buffer interleaves the lanes dword by dword.
+        elif length == 3 and not target.has(Feature.DWORDX3_ACCESS):
+            length = 2
         # LDS wants its wide accesses aligned; the two-address forms cover the rest.
         if access.space in (Space.SHARED, Space.GENERIC) and align < 16:
             length = min(length, 4 if align == 8 and length == 4 else 2)
@@ -83,14 +105,14 @@ def _lds_pair(s: Selector, place: Place, dwords: int) -> Place:
 def _move_dwords(s: Selector, inst: Inst, temps: Virtual) -> None:
     access: Access = inst.attr
     is_load = inst.op is ops.LOAD
-    for start, length in _spans(access, len(temps)):
+    for start, length in _spans(s.target, access, len(temps)):
         part = Virtual(temps[start : start + length])
         place = vector_place(s, access.space, inst.args[0], access.offset + 4 * start)
         data: list[Operand] = [] if is_load else [part]
         verb = "read" if is_load else "write"
         if place.family != "ds":
             name = f"{place.family}_{'load' if is_load else 'store'}_{_DWORD_SUFFIXES[length]}"
-        elif access.align >= 4 * length:
+        elif access.align >= 4 * length and f"ds_{verb}_b{32 * length}" in s.opcodes:
             name = f"ds_{verb}_b{32 * length}"
         else:
             half = length // 2
@@ -178,25 +200,45 @@ def _fence(s: Selector, inst: Inst) -> None:
     steps = [s.pseudo(mir.ORDER)]
     alone = fence.scope is Scope.WORKGROUP and s.frame.single_wave
     if fence.scope >= Scope.WORKGROUP and not alone:
-        counters = {"lgkmcnt": fence.shared, "vmcnt": fence.device}
-        steps.append(
-            s.emit("s_waitcnt", [], [], soft=1, **{c: 0 for c, on in counters.items() if on})
-        )
+        counters = {"lgkmcnt": 0} if fence.shared else {}
         if fence.device:
-            steps.append(s.emit("s_waitcnt_vscnt", [], [Reg(NULL), ZERO], soft=1))
-        if fence.device and fence.acquire and fence.scope is Scope.DEVICE:
-            steps.append(s.emit("buffer_gl1_inv"))
-        across_cus = fence.scope is Scope.DEVICE or s.frame.workgroup_processor
-        if fence.device and fence.acquire and across_cus:
-            steps.append(s.emit("buffer_gl0_inv"))
+            counters["vmcnt"] = 0
+            stores = MInst(
+                "s_waitcnt_vscnt", s.opcodes["s_waitcnt"], [], [Reg(NULL), ZERO], {"soft": 1}, inst
+            )
+            steps.append(s.append(stores))
+        steps.append(s.emit("s_waitcnt", [], [], soft=1, **counters))
+        if fence.device and fence.acquire:
+            steps += _invalidate_caches(s, fence.scope)
     for step in steps:
         step.effect, step.loads, step.stores = True, memory, memory
 
 
+def _invalidate_caches(s: Selector, scope: Scope) -> list[MInst]:
+    if scope is Scope.WORKGROUP and not s.frame.workgroup_processor:
+        return []
+    if s.target.has(Feature.CACHE_SCOPES):
+        return [s.emit("global_inv", [], [], scope=_HARDWARE_SCOPES[scope])]
+    if "buffer_gl0_inv" not in s.opcodes:
+        return [s.emit("buffer_wbinvl1")]
+    return [
+        s.emit(f"buffer_gl{level}_inv") for level in ((1, 0) if scope is Scope.DEVICE else (0,))
+    ]
+
+
 def _barrier(s: Selector, inst: Inst) -> None:
-    barrier = s.pseudo(mir.ORDER) if s.frame.single_wave else s.emit("s_barrier")
-    barrier.effect = True
-    barrier.loads = barrier.stores = mir.SHARED | mir.DEVICE
+    if s.frame.single_wave:
+        steps = [s.pseudo(mir.ORDER)]
+    elif s.target.has(Feature.SPLIT_BARRIERS):
+        steps = [
+            s.emit("s_barrier_signal", [], [ONES]),
+            s.emit("s_barrier_wait", [], [Imm(0xFFFF)]),
+        ]
+    else:
+        steps = [s.emit("s_barrier")]
+    for step in steps:
+        step.effect = True
+        step.loads = step.stores = mir.SHARED | mir.DEVICE
 
 
 def _address(s: Selector, inst: Inst) -> Pieces:
@@ -233,17 +275,20 @@ def _resource(s: Selector, inst: Inst) -> Pieces:
         address = s.valu("v_mul_u32_u24", index, stride)
         for start in range(0, dwords, 4):
             part = Virtual(descriptor[start : start + 4])
-            s.emit("global_load_dwordx4", [part], [address, table], offset=within + 4 * start)
-    elif (known := constant_of(index)) is not None:
-        s.emit(SCALAR_LOADS[dwords], [descriptor], [table, None], offset=within + known * stride)
+            place = global_place(s, table, address, within + 4 * start)
+            s.emit(f"{place.family}_load_dwordx4", [part], place.operands(), **place.modifiers)
     else:
-        scaled = s.salu("s_mul_i32", index, stride)
-        s.emit(SCALAR_LOADS[dwords], [descriptor], [table, scaled], offset=within)
+        known = constant_of(index)
+        scaled = s.salu("s_mul_i32", index, stride) if known is None else s.pieces(known * stride)
+        place = indexed_scalar_place(s, "s", table, add_constant(s, scaled, within), 0)
+        s.emit(SCALAR_LOADS[dwords], [descriptor], place.operands(), **place.modifiers)
     return descriptor + offset
 
 
 def _aperture(s: Selector, space: Space) -> Pieces:
-    return s.salu("s_mov_b64", Reg(_APERTURES[space], 2))[1:]
+    if s.target.has(Feature.APERTURE_REGISTERS):
+        return s.salu("s_mov_b64", Reg(_APERTURES[space], 2))[1:]
+    return s.arguments.at(s.arguments.hidden_argument(space).offset, 1)
 
 
 def _space_cast(s: Selector, inst: Inst) -> Pieces:

@@ -88,7 +88,7 @@ def extended_field(s: Selector, value: Value) -> Field | None:
 
 def vector_op(s: Selector, name: str, *operands: Source, **modifiers: int) -> Virtual:
     """Emit a vector instruction with all that its operands' modifiers can absorb."""
-    opcode, sources = s.opcodes[name], list(operands)
+    opcode, sources = s.opcode_for(name), list(operands)
     if "dpp" in opcode.flags and not modifiers and _fold_dpp(s, opcode, sources, modifiers):
         return s.valu(name, *sources, **modifiers)
     fields: dict[int, Field] = {}
@@ -133,10 +133,12 @@ def _fold_fields(
                 sources[index] = field.source
                 _toggle(modifiers, "op_sel", index, True)
         return
-    if not ("sdwa" in opcode.flags and s.target.has(Feature.SDWA_SCALAR)):
+    if "sdwa" not in opcode.flags or not _plain_operands(opcode):
         return
-    if not _plain_operands(opcode):
-        return
+    if not s.target.has(Feature.SDWA_SCALAR):
+        after = [fields[i].source if i in fields else source for i, source in enumerate(sources)]
+        if opcode.format is Format.VOPC or not all(is_vector(s.pieces(x)) for x in after):
+            return
     for source, type in zip(sources, opcode.uses, strict=True):
         bits = constant_of(s.pieces(source))
         if bits is not None and not is_inline(bits & (1 << type.bits) - 1, type, s.target):

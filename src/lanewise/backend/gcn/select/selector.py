@@ -65,7 +65,7 @@ class Selector(Emitter):
         self.parameters: Pieces = ()
         self.return_address: Pieces = ()
         self.known = KnownBits(function, module.interface, machine.wave_size)
-        self.in_vgprs = vector_values(function, plan.uniformity)
+        self.in_vgprs = vector_values(function, plan.uniformity, machine.target)
         self.values: dict[Value, Pieces] = {}
         self.masks: dict[Value, Mask] = {}
         self.extended: dict[Value, Op] = {}  # Narrow values whose upper bits are an extension.

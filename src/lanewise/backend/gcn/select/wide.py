@@ -9,6 +9,7 @@ from lanewise.backend.gcn.select.selector import Selector
 from lanewise.ir import ops
 from lanewise.ir.nodes import Const, Inst, Value
 from lanewise.isa.instruction import Imm
+from lanewise.isa.targets import Feature
 
 _SHIFTS = {
     ops.SHL: ("s_lshl_b64", "v_lshlrev_b64"),
@@ -36,19 +37,25 @@ def arithmetic(s: Selector, inst: Inst) -> Pieces:
     a, b = inst.args
     if op is ops.ISUB:
         return _with_carry(s, "sub", s.pieces(a), s.pieces(b))
+    has_multiply_add = s.target.has(Feature.MAD_64_32)
     if op is ops.IADD or op is ops.PTRADD:
-        for term, rest in ((b, a), (a, b)):
+        for term, rest in ((b, a), (a, b)) if has_multiply_add else ():
             if not s.is_scalar(term) and (product := _product(s, term)):
                 return s.valu(product.multiply_add, product.a, product.b, rest)
         return add(s, a, b)
     product = _product(s, inst)
-    if product and not scalar:
+    if product and not scalar and has_multiply_add:
         return s.valu(product.multiply_add, product.a, product.b, 0)
     if op is not ops.IMUL:
-        return s.salu(_SHIFTS[op][0], a, b) if scalar else s.valu(_SHIFTS[op][1], b, a)
+        scalar_name, name = _SHIFTS[op]
+        if scalar:
+            return s.salu(scalar_name, a, b)
+        return s.valu(name, b, a) if name in s.opcodes else s.valu(name.replace("rev", ""), a, b)
     assert product is not None, "lowering leaves only widening 64-bit multiplies"
-    high = s.salu("s_mul_hi_i32" if product.signed else "s_mul_hi_u32", product.a, product.b)
-    return s.salu("s_mul_i32", product.a, product.b) + high
+    high, factors = f"mul_hi_{'i' if product.signed else 'u'}32", product[:2]
+    if scalar:
+        return s.salu("s_mul_i32", *factors) + s.salu(f"s_{high}", *factors)
+    return s.valu("v_mul_lo_u32", *factors) + s.valu(f"v_{high}", *factors)
 
 
 def add(s: Selector, a: Source, b: Source) -> Pieces:

@@ -42,13 +42,16 @@ def _pack(s: Selector, inst: Inst) -> Pieces:
     if inst.type is B64:
         return s.pieces(low) + s.pieces(high)
     if s.is_scalar(inst):
-        if low.type is B16:
+        if low.type is B16 and "s_pack_ll_b32_b16" in s.opcodes:
             return s.salu("s_pack_ll_b32_b16", low, high)
-        return s.salu("s_or_b32", s.salu("s_and_b32", low, 0xFF), s.salu("s_lshl_b32", high, 8))
+        upper = s.salu("s_lshl_b32", high, low.type.bits)
+        return s.salu("s_or_b32", s.salu("s_and_b32", low, low.type.mask), upper)
     if low.op is ops.F2H_RTZ and high.op is ops.F2H_RTZ:
         return vector_op(s, "v_cvt_pkrtz_f16_f32", low.args[0], high.args[0])
     if low.type is B16 and (result := packed_arithmetic(s, low, high)):
         return result
+    if "v_perm_b32" not in s.opcodes:
+        return s.valu("v_bfi_b32", low.type.mask, low, s.valu("v_lshlrev_b32", low.type.bits, high))
     places = _byte_places(s, inst, deep=True)
     if len({piece for piece, _ in places}) > 2:
         places = _byte_places(s, inst, deep=False)
