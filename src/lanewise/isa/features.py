@@ -59,6 +59,13 @@ class Feature(Enum):
     ARCHITECTED_GROUP_IDS = auto()  # Workgroup ids arrive in ttmp9 and ttmp7.
     PACKED_LOCAL_IDS = auto()  # All three local ids arrive in v0, ten bits each.
     LDS_NEEDS_M0 = auto()
+    APERTURE_REGISTERS = auto()  # Otherwise the flat apertures come as hidden arguments.
+    DWORDX3_ACCESS = auto()
+    SMEM_OFFSET_AND_REGISTER = auto()  # A scalar load can add both.
+    SOFFSET_NEEDS_REGISTER = auto()  # A buffer access takes no constant as its scalar offset.
+    IMAGE_DIM = auto()  # Image instructions name their dimension, and not just "array".
+    SHADER_ARRAY_CACHE = auto()  # A coherent load needs `dlc` as well as `glc`.
+    CACHE_SCOPES = auto()  # Accesses name a scope instead.
     DS_128 = auto()
     D16_LOADS = auto()
     UNALIGNED_ACCESS = auto()
@@ -78,6 +85,12 @@ class Feature(Enum):
     STORE_DATA_LOCKED = auto()  # A store holds its data registers until expcnt drains.
     WIDE_STORE_DATA_HAZARD = auto()
     DPP_WAIT_STATES = auto()
+    USER_SGPR_INIT_BUG = auto()  # A wave32 kernel must have at least 16 SGPRs initialised.
+    MAD_64_OVERLAP_BUG = auto()  # The result of v_mad_u64_u32 must not overlap a source.
+    FRACT_BUG = auto()  # v_fract_f64 and v_frexp go wrong at the edges.
+    DIV_SCALE_FLAG_BUG = auto()  # v_div_scale_f64's flag is of no use.
+    LDS_NEGATIVE_BASE_BUG = auto()  # An LDS offset cannot bring a negative address into range.
+    SOFFSET_UNCHECKED = auto()  # A buffer's bounds leave out the scalar offset.
     SGPR_INIT_BUG = auto()  # Every kernel must ask for exactly 96 SGPRs.
     VMEM_TO_SCALAR_WRITE_HAZARD = auto()
     SMEM_TO_VECTOR_WRITE_HAZARD = auto()
