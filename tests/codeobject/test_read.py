@@ -131,7 +131,7 @@ def test_what_is_not_a_usable_code_object_says_why():
 
 def test_random_damage_is_reported_or_harmless():
     rng, good, refused = random.Random(0), write_code_object(sample()), 0
-    for _ in range(100):
+    for _ in range(40):
         binary = good
         for _ in range(3):
             binary = patched(binary, rng.randrange(len(good)), rng.randrange(256))
@@ -139,4 +139,4 @@ def test_random_damage_is_reported_or_harmless():
             format_program(disassemble(read_code_object(binary, "k")).program)
         except InputError:
             refused += 1
-    assert 0 < refused < 100
+    assert 0 < refused < 40

@@ -38,6 +38,10 @@ def dual_opcodes(target: Target) -> dict[int, Opcode]:
     return {code: table[name] for name, code in _CODES.items() if name in table}
 
 
+def can_lead(name: str) -> bool:
+    return _CODES[name] < _FIRST_SECOND_ONLY
+
+
 def dual(first: Instruction, second: Instruction) -> Instruction:
     """The two as one instruction. Both read their sources before either writes."""
     defs, uses = first.defs + second.defs, first.uses + second.uses
@@ -49,7 +53,7 @@ def encode(writer: Writer) -> bytes:
     if pair is None or writer.wave_size != 32:
         raise EncodingError("dual issue needs a pair of operations, in wave32")
     x, y = (_half_codes(writer, half) for half in pair)
-    if x["op"] >= _FIRST_SECOND_ONLY:
+    if not can_lead(pair[0].name):
         raise EncodingError(f"{pair[0].name} can only be the second of a pair")
     if (x["dst"] ^ y["dst"]) & 1 == 0:
         raise EncodingError("one result must be an even VGPR and the other an odd one")
