@@ -6,7 +6,10 @@ from lanewise.errors import InputError, InternalError
 from lanewise.interface import PREAMBLE_BINDING
 from lanewise.ir import ops
 from lanewise.passes import pipeline
+from lanewise.passes.context import PassContext
+from lanewise.passes.hoist import hoist_invariants
 from lanewise.passes.pipeline import PASSES, optimize, split_preamble
+from lanewise.passes.private_arrays import explain_scratch
 from tests.support.ir import assert_same_behaviour, check_pass, parse, run, seeded_arguments
 from tests.support.pass_cases import FOLDER, compile_options, read_cases
 
@@ -111,6 +114,45 @@ def test_unrolling_minds_the_loads(trips, fetches, loads):
     assert count(module.entry, ops.LOAD) == loads
 
 
+@pytest.mark.parametrize(("max_vgprs", "hoisted"), [(None, range(30, 31)), (24, range(1, 13))])
+def test_hoisting_stops_where_registers_run_out(max_vgprs, hoisted):
+    body = "".join(
+        f"%k{n} = umulhi %lane, {0x7654321 * (n + 1)}\n%s{n + 1} = umulhi %s{n}, %k{n}\n"
+        for n in range(30)
+    )
+    text = f"""{HEAD}jump loop
+    loop:
+      %s0 = phi entry: 1, loop: %next
+      {body}
+      store[buffer] %out, %s30
+      %next = iadd %s0, 1
+      %go = ult %next, %lane
+      branch %go, loop, done
+    done:
+      return"""
+    options = compile_options(max_vgprs=max_vgprs)
+    module = check_pass(text, lambda m: hoist_invariants(m.entry, PassContext(m, options)))
+    assert sum(inst.op is ops.UMULHI for inst in module.entry.entry) in hoisted
+
+
+@pytest.mark.parametrize(("index", "stays"), [("%word", True), ("%byte", False)])
+def test_a_middling_array_is_left_for_indexed_registers_if_its_index_is_uniform(index, stays):
+    stores = "".join(f"store[private offset={4 * n}] %array, %lane\n" for n in range(15))
+    text = f"""{HEAD.replace("private 8", "private 64")}
+      %array = address[$pair]
+      {stores}
+      store[private offset=60] %array, 7
+      %word: b32 = load[buffer] %src
+      %twice = shl {index}, 1
+      %offset = and %twice, 60
+      %p = ptradd %array, %offset
+      %x: b32 = load[private] %p
+      store[buffer] %out, %x
+      return"""
+    module = check_pass(text, lambda m: optimize(m, compile_options()))
+    assert bool(module.entry.variables) == stays
+
+
 def test_a_large_array_stays_in_scratch_with_a_remark():
     text = f"""{HEAD.replace("private 8", "private 4096")}
       %array = address[$pair]
@@ -124,6 +166,7 @@ def test_a_large_array_stays_in_scratch_with_a_remark():
       return"""
     module = parse(text)
     optimize(module, compile_options())
+    explain_scratch(module.entry, PassContext(module, compile_options()))
     assert [remark.kind for remark in module.remarks] == ["scratch-array"]
     assert "'pair' (4096 bytes" in module.remarks[0].message
 

@@ -74,8 +74,8 @@ def _count(
     side = int(is_outside(test.args[0], loop))
     moving, bound = test.args[side], test.args[1 - side]
     lead = 0
-    if moving.op is ops.IADD and isinstance(moving.args[1], Const):
-        moving, lead = moving.args[0], moving.args[1].signed
+    if moving.op is ops.IADD and isinstance(ahead := moving.args[1], Const):
+        moving, lead = moving.args[0], ahead.signed
     counter = known.get(moving)
     if not counter or not is_outside(bound, loop) or not isinstance(counter.step, Const):
         return None

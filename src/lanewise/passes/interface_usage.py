@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.interface import Binding, Kind
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
-from lanewise.ir.nodes import Const, Function, Inst
+from lanewise.ir.nodes import Const, Function, Inst, Module
 from lanewise.passes.context import PassContext
 
 
@@ -24,28 +24,15 @@ def drop_unused(context: PassContext) -> bool:
             elif inst.op is ops.LOAD and inst.attr.space is Space.ARGUMENT:
                 used.update(_bindings_read(inst, bindings))
     changed = False
-    for owner in (module, *module.functions):
+    owners: list[Module | Function] = [module, *module.functions]
+    for owner in owners:
         kept = [variable for variable in owner.variables if variable in variables]
         changed |= len(kept) < len(owner.variables)
         owner.variables = kept
-    for function in module.functions:
-        _explain_scratch(function, context)
     for index, binding in enumerate(bindings):
         changed |= binding.used != (index in used)
         binding.used = index in used
     return changed
-
-
-def _explain_scratch(function: Function, context: PassContext) -> None:
-    for variable in function.variables if context.options.opt > 1 else ():
-        context.remark(
-            "scratch-array",
-            variable.location,
-            f"'{variable.name}' ({variable.size} bytes a lane) is kept in scratch memory, because "
-            "it is indexed at run time and is too large or too busy for registers",
-            "index it only with constants or in loops that can be unrolled, make it smaller, or "
-            "move it to shared memory",
-        )
 
 
 def _bindings_read(load: Inst, bindings: list[Binding]) -> list[int]:

@@ -12,7 +12,7 @@ from lanewise.analysis.loops import Loop, LoopForest
 from lanewise.ir import ops
 from lanewise.ir.clone import decided
 from lanewise.ir.edges import incoming_values
-from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Value
+from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Inst, Value
 from lanewise.passes.context import PassContext
 from lanewise.passes.duplication import Duplicator, is_convergent
 from lanewise.passes.simplify_cfg import simplify_cfg
@@ -78,7 +78,7 @@ def _state_edge_facts(source: Block, block: Block) -> None:
 
 def _decided_ways(block: Block, flush: bool) -> list[Block]:
     """The predecessors for which constants settle the branch, and all of the block that costs."""
-    body = []
+    body: list[Inst] = []
     inst = block.after_phis
     while inst is not None and inst is not block.last:
         if not inst.op.pure or len(body) == MAX_LENGTH:

@@ -12,6 +12,7 @@ from lanewise.passes.demanded_bits import trim_bits
 from lanewise.passes.driver import REQUIRED, Driver, Observer, OnModule, Pass, Step, Then
 from lanewise.passes.flatten import flatten
 from lanewise.passes.forwarding import forward_loads
+from lanewise.passes.gather_constants import gather_constants
 from lanewise.passes.hoist import hoist_invariants
 from lanewise.passes.inline import inline
 from lanewise.passes.interface_usage import drop_unused
@@ -88,6 +89,8 @@ _TABLE = (
          "Moves constants out of addresses into the offset fields of loads and stores."),
     Pass("reassociate", reassociate, 2,
          "Regroups sums and products, so that more of them is constant, shared or invariant."),
+    Pass("gather-constants", gather_constants, 2,
+         "Brings loads of neighbouring constants into one block, so that they can merge."),
     Pass("vectorize", vectorize, 1,
          "Merges loads and stores of neighbouring addresses into wide ones."),
     Pass("fuse", fuse_operations, 1,
@@ -145,6 +148,7 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
     "dead-code",
     Then(["reassociate"], ["value-numbering"]),
     "hoist-common",
+    Then(["gather-constants"], ["value-numbering"]),
     Then(["vectorize"], ["fold-offsets"]),
     "simplify-lowered",
     "fuse",

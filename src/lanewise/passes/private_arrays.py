@@ -2,6 +2,7 @@
 
 An array that only ever holds one set of constants becomes constant data. A small one is read by
 selecting among its elements and written by selecting for each, after which `sroa` can promote it.
+A middling one with a uniform index is left for the back end to index in registers.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from lanewise.analysis.known_bits import KnownBits
 from lanewise.analysis.linear import Address, address_of, split_pointer
+from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.builder import Builder
@@ -36,6 +38,7 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
     builder = context.builder(function)
     changed = _split_chosen_pointers(function, builder)
     bits = KnownBits(function, context.module.interface, context.options.wave_size)
+    indexed_room = 2 * context.vgprs_at_full_occupancy  # In bytes: half of those registers.
     for variable, array in find_arrays(function).items():
         choices = {
             access: _positions(variable, access, address, bits)
@@ -45,6 +48,13 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
         widest = max(map(len, choices.values()), default=0)
         if widest > SMALL_TABLE and (contents := _fixed_contents(variable, array)):
             _make_constant(variable, contents, array, builder)
+        elif (
+            widest > SEARCH_FROM
+            and variable.size <= indexed_room
+            and _suits_indexing(function, array, context)
+        ):
+            indexed_room -= variable.size
+            continue
         elif choices and _selects_pay(variable, choices):
             for access, positions in choices.items():
                 _expand(builder.at(access), access, array.accesses[access], variable, positions)
@@ -53,6 +63,21 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
             continue
         changed = True
     return changed
+
+
+def explain_scratch(function: Function, context: PassContext) -> bool:
+    """Remark on the variables that are still in memory once the back end has taken its share."""
+    addressed = {inst.attr for inst in function.instructions() if inst.op is ops.ADDRESS}
+    for variable in filter(addressed.__contains__, function.variables):
+        context.remark(
+            "scratch-array",
+            variable.location,
+            f"'{variable.name}' ({variable.size} bytes a lane) is kept in scratch memory, because "
+            "it is too large for registers and indexed at run time, or its address is passed on",
+            "index it only with constants or in loops that can be unrolled, make it smaller, or "
+            "move it to shared memory",
+        )
+    return False
 
 
 def _split_chosen_pointers(function: Function, builder: Builder) -> bool:
@@ -169,6 +194,19 @@ def _offset(builder: Builder, access: Inst) -> Value:
     for part in (*rest, access.attr.offset) if access.attr.offset else rest:
         total = builder(ops.IADD, total, part)
     return total
+
+
+def _suits_indexing(function: Function, array: _Array, context: PassContext) -> bool:
+    """Whether the back end can index it in registers, at two instructions for each dword."""
+    if len(context.module.functions) > 1:
+        return False
+    uniformity = Uniformity(function)
+    return all(
+        access.attr.align >= 4
+        and all(type.size >= 4 for type in accessed_types(access))
+        and not uniformity.is_divergent(access.args[0])
+        for access in array.accesses
+    )
 
 
 def _selects_pay(variable: Variable, choices: dict[Inst, range]) -> bool:

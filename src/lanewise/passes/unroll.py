@@ -31,7 +31,7 @@ ARRAY_LIMIT = 2700
 REQUESTED_LIMIT = 16000
 PARTIAL_LIMIT = 100
 
-MAX_OPEN_EXITS = 8  # Exit tests that the copies keep, unless there is more to gain.
+MAX_OPEN_EXITS = 4  # Exit tests that the copies keep, unless there is more to gain.
 MAX_LOADED_BYTES = 4 * 96  # Beyond this, a scheduler that hides their latency costs occupancy.
 MAX_ARRAY_BYTES = 4 * 192  # A larger array would only be spilled again.
 PARTIAL_FACTORS = (8, 6, 5, 4, 3, 2)
@@ -41,7 +41,7 @@ _ROLLED, _UNROLLED = LoopHint(1), LoopHint(0)
 
 class _Plan(NamedTuple):
     loop: Loop
-    count: TripCount | None
+    trips: TripCount | None
     copies: int
 
 
@@ -149,7 +149,7 @@ def _peel(duplicator: Duplicator, plan: _Plan) -> None:
     source = single_entry(duplicator.function, loop)
     duplicator.isolate(loop.blocks)
     for iteration in range(plan.copies):
-        copies = duplicator.copy_for(source, region, settled_test(plan.count, iteration))
+        copies = duplicator.copy_for(source, region, settled_test(plan.trips, iteration))
         latch = copies.get(loop.latches[0])
         if latch is None or loop.header not in latch.succs:
             break
@@ -172,7 +172,7 @@ def _partial_factor(loop: Loop, count: TripCount | None) -> int:
 
 def _repeat_body(duplicator: Duplicator, plan: _Plan) -> None:
     """Chain copies after the body. Only the one in which the count runs out keeps its test."""
-    loop, count = plan.loop, plan.count
+    loop, count = plan.loop, plan.trips
     assert count is not None
     region, latch = list(loop.blocks), loop.latches[0]
     tested = count.most % plan.copies

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from lanewise.analysis.access_groups import AccessGroup, access_groups
 from lanewise.analysis.aliasing import Aliasing, is_invariant
 from lanewise.analysis.known_bits import KnownBits
+from lanewise.analysis.linear import Address
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Space, Variable
@@ -124,8 +125,8 @@ class _Vectorizer:
     def _alignment(self, group: AccessGroup) -> tuple[int, int]:
         """The best alignment known in the group, and an offset that has it."""
         known = [(access.attr.align, offset) for access, offset in group.offsets.items()]
-        if isinstance(group.address.base, Variable):  # Its own alignment is ours to raise.
-            low_bits = 0
+        low_bits = _base_alignment(group.address)
+        if low_bits > max(known)[0]:
             for (value, _), scale in group.address.terms:
                 low_bits |= _power_of_two(scale) * _power_of_two(~self.bits.zeros(value))
             known.append((_power_of_two(low_bits), 0))
@@ -158,6 +159,13 @@ class _Vectorizer:
         values = [element.access.args[1 + element.position] for element in run.elements]
         unit, _ = _shape(run.elements)
         self.builder.store(pointer, access, *join_values(self.builder, values, unit))
+
+
+def _base_alignment(address: Address) -> int:
+    """A variable's is ours to raise, and a descriptor's base is at least that of a dword."""
+    if isinstance(address.base, Variable):
+        return VECTOR_BYTES
+    return 4 if isinstance(address.base, tuple) else 1
 
 
 def _elements(access: Inst, offset: int, order: int) -> list[_Element]:
