@@ -19,10 +19,16 @@ def compile_module(
     module: Module, options: CompileOptions, observer: Observer | None = None
 ) -> Program:
     """Optimise the module, in place, and generate its code. A preamble is a second kernel."""
+    return run_passes(Compilation(module, options), observer)
+
+
+def run_passes(compilation: Compilation, observer: Observer | None = None) -> Program:
+    """As `compile_module`, for a caller that looks at `compilation` on the way or afterwards."""
+    module, options = compilation.module, compilation.options
     portable = replace(options, disabled_passes=options.disabled_passes - _OPTIONAL)
     preamble = split_preamble(module, portable) if options.preamble else None
     optimize(module, portable, observer)
-    program = generate_code(Compilation(module, options), observer)
+    program = generate_code(compilation, observer)
     if preamble:
         optimize(preamble, portable)
         extra = generate_code(Compilation(preamble, options))

@@ -64,6 +64,8 @@ class Feature(Enum):
     SMEM_OFFSET_AND_REGISTER = auto()  # A scalar load can add both.
     SOFFSET_NEEDS_REGISTER = auto()  # A buffer access takes no constant as its scalar offset.
     IMAGE_DIM = auto()  # Image instructions name their dimension, and not just "array".
+    SPLIT_IMAGE_FORMATS = auto()  # GFX12's image and sample encodings, and its descriptors.
+    TYPED_BUFFER_SIZE_IN_BYTES = auto()
     SHADER_ARRAY_CACHE = auto()  # A coherent load needs `dlc` as well as `glc`.
     CACHE_SCOPES = auto()  # Accesses name a scope instead.
     DS_128 = auto()

@@ -16,7 +16,7 @@ from lanewise.backend.gcn.schedule.region import Region
 
 
 def schedule(function: MFunction, budget_for: Callable[[int], Pressure]) -> None:
-    """`budget_for` says how many registers are worth using, given the fewest VGPRs that would do."""
+    """`budget_for` gives the registers worth using, from the fewest VGPRs that would do."""
     liveness = Liveness(function)
     regions = [Region(block, liveness.live_out[block]) for block in function.blocks]
     peaks = {region: region.peak(region.order) for region in regions}

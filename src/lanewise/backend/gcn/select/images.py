@@ -21,6 +21,9 @@ _ARRAY_DIMS = {Dimension.D1: 4, Dimension.D2: 5, Dimension.CUBE: 3}
 _MULTISAMPLED_DIM = 6
 _ADDRESS_ORDER = ("offset", "compare", "ddx", "ddy", "coord", "layer", "sample", "lod", "min_lod")
 _SAMPLES_FIELD = 4 << 16 | 16  # log2 of the sample count, in the descriptor's fourth dword.
+_SAMPLES_FIELD_GFX12 = 5 << 16 | 15
+_STRIDE_FIELD = 14 << 16 | 16  # In its second dword.
+_INVERSE_OF_THREE = 0xAAAAAAAB  # Modulo 2^32.
 _ONE_SIXTH = 0x2AAAAAAB
 
 Roles = dict[str, list[Value]]
@@ -68,14 +71,14 @@ def _emit(
             modifiers["dim"] = _dim(access)
         elif access.arrayed or access.dimension is Dimension.CUBE:
             modifiers["da"] = 1
-        if not samplers and not s.target.has(Feature.CACHE_SCOPES):
+        if not samplers and not s.target.has(Feature.SPLIT_IMAGE_FORMATS):
             modifiers["unorm"] = 1
     emitted = s.emit(name, [result] if result else [], uses, **modifiers)
     keep_in_order(emitted, inst, 0 if inst.op.pure else mir.DEVICE)
 
 
 def _address(s: Selector, parts: list[Source], samples: bool) -> Virtual:
-    sampler_takes_a_slot = samples and s.target.has(Feature.CACHE_SCOPES)
+    sampler_takes_a_slot = samples and s.target.has(Feature.SPLIT_IMAGE_FORMATS)
     if 1 < len(parts) <= s.target.nsa_addresses - sampler_takes_a_slot:
         return Scattered(s.vector(part)[0] for part in parts)
     return s.vector(tuple(s.pieces(part)[0] for part in parts))
@@ -118,7 +121,9 @@ def _store(s: Selector, inst: Inst) -> None:
     _drop_zero_lod(roles)
     channels = [s.pieces(value)[0] for value in roles["data"]]
     # Before GFX12, an image's channels that are left out are written as zero.
-    fills = inst.attr.dimension is not Dimension.BUFFER and not s.target.has(Feature.CACHE_SCOPES)
+    fills = inst.attr.dimension is not Dimension.BUFFER and not s.target.has(
+        Feature.SPLIT_IMAGE_FORMATS
+    )
     while fills and len(channels) > 1 and channels[-1] == ZERO:
         channels.pop()
     data = s.vector(tuple(channels))
@@ -140,15 +145,28 @@ def _atomic(s: Selector, inst: Inst) -> Pieces:
 def _size(s: Selector, inst: Inst) -> Pieces:
     access: ImageAccess = inst.attr
     if access.dimension is Dimension.BUFFER:
-        return s.pieces(inst.args[0])[2], ZERO, ZERO, ZERO
+        return *_typed_buffer_size(s, s.pieces(inst.args[0])), ZERO, ZERO, ZERO
     width, height, depth, levels = _read(s, inst, "image_get_resinfo", by_role(inst))
     if access.dimension is Dimension.CUBE and access.arrayed:
         [depth] = s.valu("v_mul_hi_u32", depth, _ONE_SIXTH)
     return width, height, depth, levels
 
 
+def _typed_buffer_size(s: Selector, descriptor: Pieces) -> Pieces:
+    if not s.target.has(Feature.TYPED_BUFFER_SIZE_IN_BYTES):
+        return descriptor[2:3]
+    # A stride is a power of two, or 12.
+    stride = s.salu("s_bfe_u32", descriptor[1], _STRIDE_FIELD)
+    units = s.salu("s_lshr_b32", descriptor[2], s.salu("s_ff1_i32_b32", stride))
+    thirds = s.salu("s_mul_i32", units, _INVERSE_OF_THREE)
+    with s.glued():
+        s.salu("s_cmp_eq_u32", stride, 12)
+        return s.salu("s_cselect_b32", thirds, units)
+
+
 def _samples(s: Selector, inst: Inst) -> Pieces:
-    return s.salu("s_lshl_b32", 1, s.salu("s_bfe_u32", s.pieces(inst.args[0])[3], _SAMPLES_FIELD))
+    field = _SAMPLES_FIELD_GFX12 if s.target.has(Feature.SPLIT_IMAGE_FORMATS) else _SAMPLES_FIELD
+    return s.salu("s_lshl_b32", 1, s.salu("s_bfe_u32", s.pieces(inst.args[0])[3], field))
 
 
 HANDLERS: Handlers = {
