@@ -1,8 +1,7 @@
 """Marks runs of like loads as clauses, which no other wave's accesses can come between.
 
 That keeps neighbouring loads together in the cache. It runs last, since nothing may be put inside
-a clause. A chip that replays faulted loads gets none: a load there may overwrite an address that
-an earlier one of its clause would need again.
+a clause.
 """
 
 from __future__ import annotations
@@ -19,11 +18,13 @@ _FEWEST, _MOST = 3, 63
 
 
 def form_clauses(blocks: list[CodeBlock], target: Target, wave_size: int) -> None:
-    if target.has(Feature.XNACK) or "s_clause" not in opcode_table(target):
+    if "s_clause" not in opcode_table(target):
         return
+    # RDNA 1 can hang on a scattered image address in a clause.
+    kinds = _KINDS[:2] if target.has(Feature.NSA_TO_VMEM_HAZARD) else _KINDS
     for block in blocks:
         code = []
-        for kind, group in groupby(block.instructions, _kind):
+        for kind, group in groupby(block.instructions, lambda inst: _kind(inst, kinds)):
             run = list(group)
             if kind and len(run) >= _FEWEST:
                 length = Imm(min(len(run), _MOST) - 1)
@@ -32,5 +33,5 @@ def form_clauses(blocks: list[CodeBlock], target: Target, wave_size: int) -> Non
         block.instructions = code
 
 
-def _kind(instruction: Instruction) -> str | None:
-    return next((kind for kind in _KINDS if instruction.name.startswith(kind)), None)
+def _kind(instruction: Instruction, kinds: tuple[str, ...]) -> str | None:
+    return next((kind for kind in kinds if instruction.name.startswith(kind)), None)

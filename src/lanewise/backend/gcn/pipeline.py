@@ -14,7 +14,9 @@ from lanewise.backend.gcn.clauses import form_clauses
 from lanewise.backend.gcn.code import CodeBlock
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.dead_code import remove_dead_code
+from lanewise.backend.gcn.delay_alu import insert_delay_hints
 from lanewise.backend.gcn.describe import link_program
+from lanewise.backend.gcn.dual_issue import pair_instructions
 from lanewise.backend.gcn.emit import emit_blocks
 from lanewise.backend.gcn.fold_literals import fold_literals
 from lanewise.backend.gcn.frame_code import insert_frame_code
@@ -126,8 +128,12 @@ MACHINE_PASSES = (
                 "Waits for each load as late as possible, and for no more than is needed."),
     MachinePass("interleave", _on_code(interleave), 2,
                 "Moves independent arithmetic between an instruction and the use of its result."),
+    MachinePass("dual-issue", _on_code(pair_instructions), 2,
+                "Pairs independent vector instructions that RDNA 3 and 4 can issue together."),
     MachinePass("hazards", _on_code(resolve_hazards), REQUIRED,
                 "Separates the instructions that this chip cannot run close together."),
+    MachinePass("delay-hints", _on_code(insert_delay_hints), 1,
+                "Tells RDNA 3 and 4 when to run another wave instead of stalling on a result."),
     MachinePass("clauses", _on_code(form_clauses), 1,
                 "Marks runs of loads, so that other waves do not come between them."),
 )

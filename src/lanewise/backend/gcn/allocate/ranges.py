@@ -11,8 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lanewise.backend.gcn.liveness import Liveness
-from lanewise.backend.gcn.mir import COPY, MBlock, MFunction, MInst, Temp
-from lanewise.isa.opcodes import Unit
+from lanewise.backend.gcn.mir import COPY, MBlock, MFunction, Temp
 from lanewise.isa.targets import Feature
 
 
@@ -28,7 +27,6 @@ class Ranges:
         self.block_starts: dict[MBlock, int] = {}
         self.points = 0
         self._liveness = Liveness(function)
-        self._replays_loads = function.target.has(Feature.XNACK)
         has_bug = function.target.has(Feature.MAD_64_OVERLAP_BUG)
         self._must_not_overlap = ("v_mad_u64_u32", "v_mad_i64_i32") if has_bug else ()
         self._blocks_writing = Counter(
@@ -61,7 +59,7 @@ class Ranges:
             for temp in inst.reads:
                 if temp in current:
                     current[temp][1] = point
-            start = point if self._clobbers_early(inst) else point + 1
+            start = point if inst.name in self._must_not_overlap else point + 1
             for temp in inst.writes:
                 value = current[inst.reads[0]][2] if inst.name == COPY else self._new_value()
                 if temp in current:
@@ -75,12 +73,6 @@ class Ranges:
                 if self._blocks_writing[temp] == 1 and temp not in live_in:
                     self._only_value[temp] = value
             self._close(temp, start, end, value)
-
-    def _clobbers_early(self, inst: MInst) -> bool:
-        """A scalar load that is replayed after a page fault reads its address again."""
-        if inst.name in self._must_not_overlap:
-            return True
-        return self._replays_loads and inst.opcode is not None and inst.opcode.unit is Unit.SMEM
 
     def _value_on_entry(self, temp: Temp) -> int:
         return self._only_value.get(temp) or self._new_value()
