@@ -124,7 +124,39 @@ class Binding:
     slot: tuple[int, int] | None = None  # Vulkan's (set, binding). Equal slots share their data.
     writable: bool = False
     restrict: bool = False  # The source promises that no other binding reaches this memory.
+    attribute: int | None = None  # For a typed buffer that feeds a vertex input, its location.
     used: bool = True  # An unused binding may be left out of `run`.
+
+
+@dataclass(frozen=True, slots=True)
+class Varying:
+    """A vertex shader's output, or a pixel shader's input or colour: up to four dwords."""
+
+    name: str
+    location: int
+    component: int = 0
+    dwords: int = 4
+    texel: str = "float"  # Or "int" or "uint".
+
+
+# What the rasteriser supplies to a pixel shader as if it were a varying, at these locations.
+POINT_COORD_LOCATION, PRIMITIVE_LOCATION, CLIP_LOCATION = 64, 65, 66  # Clip distances take two.
+ATTRIBUTE_RING_BINDING = "lanewise.attribute_ring"
+
+
+@dataclass(slots=True)
+class Wiring:
+    """How the fixed-function hardware must be set up around a vertex or pixel shader.
+
+    The back end fills it in, but for `early_tests` and `per_sample`.
+    """
+
+    parameters: list[int] = field(default_factory=list)  # The location in each parameter slot.
+    positions: list[str] = field(default_factory=list)  # The `Output` in each position export.
+    pixel_inputs: int = 0  # SPI_PS_INPUT_ENA: the VGPRs that the launch fills.
+    packed_colors: int = 0  # A bit for each render target that is exported as half floats.
+    early_tests: bool = False
+    per_sample: bool = False
 
 
 @dataclass(slots=True)
@@ -135,6 +167,9 @@ class Interface:
     workgroup_size: tuple[int, int, int] | None = None  # None if the launch chooses.
     max_workgroup_size: int = 256  # The limit when the launch chooses.
     printf_formats: list[str] = field(default_factory=list)
+    inputs: list[Varying] = field(default_factory=list)  # Of a pixel shader.
+    outputs: list[Varying] = field(default_factory=list)
+    wiring: Wiring | None = None  # Of a vertex or pixel shader.
 
     @property
     def argument_bytes(self) -> int:

@@ -263,4 +263,4 @@ def system_range(value: SystemValue, interface: Interface, wave_size: int) -> tu
         System.LANE_ID: (0, min(wave_size, interface.workgroup_lanes) - 1),
         System.WAVE_ID: (0, (interface.workgroup_lanes - 1) // wave_size),
         System.WAVE_SIZE: (wave_size, wave_size),
-    }[value.kind]
+    }.get(value.kind, (0, 0xFFFF_FFFF))

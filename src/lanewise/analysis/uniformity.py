@@ -30,8 +30,11 @@ class Level(IntEnum):
 
 
 _SYSTEM_LEVELS = {
-    System.LOCAL_ID: Level.DIVERGENT,
-    System.LANE_ID: Level.DIVERGENT,
+    System.GROUP_SIZE: Level.DISPATCH,
+    System.GROUP_COUNT: Level.DISPATCH,
+    System.GLOBAL_OFFSET: Level.DISPATCH,
+    System.WORK_DIMENSIONS: Level.DISPATCH,
+    System.WAVE_SIZE: Level.DISPATCH,
     System.WAVE_ID: Level.WAVE,
     System.GROUP_ID: Level.WORKGROUP,
 }
@@ -169,7 +172,7 @@ def _own_level(inst: Inst) -> Level:
     if op in _ALWAYS_WAVE:
         return Level.WAVE
     if op is ops.SYSTEM:
-        return _SYSTEM_LEVELS.get(inst.attr.kind, Level.DISPATCH)
+        return _SYSTEM_LEVELS.get(inst.attr.kind, Level.DIVERGENT)
     if op is ops.LOAD:
         if inst.attr.space in (Space.PRIVATE, Space.GENERIC):
             return Level.DIVERGENT

@@ -76,7 +76,7 @@ class ImageAccess(NamedTuple):
     """An image op. `roles` names each argument; a role repeats for each of its components.
 
     The roles: image (a buffer, for `Dimension.BUFFER`), sampler, coord, layer, sample, lod,
-    ddx, ddy, min_lod, compare, offset and data. All are b32, but for a 64-bit atomic's data.
+    bias, ddx, ddy, min_lod, compare, offset and data. All are b32, but for a 64-bit atomic's data.
     Sampling and gathering take float coordinates, layer and lod, with a direction for a cube;
     the other ops take integers, and see a cube as a 2D array whose layer is `6 * cube + face`.
     """
@@ -116,11 +116,48 @@ class System(StrEnum):
     LANE_ID = "lane_id"
     WAVE_ID = "wave_id"  # Within the workgroup.
     WAVE_SIZE = "wave_size"
+    VERTEX_ID = "vertex_id"
+    INSTANCE_ID = "instance_id"
+    FRAG_COORD = "frag_coord"  # Floats: the pixel's centre, its depth, and w before the division.
+    FRONT_FACING = "front_facing"  # A float, positive for a front face.
+    SAMPLE_ID = "sample_id"
+    SAMPLE_MASK = "sample_mask"
 
 
 class SystemValue(NamedTuple):
     kind: System
     axis: int = 0
+
+
+class Barycentric(NamedTuple):
+    perspective: bool = True
+    at: str = "center"  # Or "centroid" or "sample".
+
+
+class Slot(NamedTuple):
+    """One dword of a pixel shader's inputs."""
+
+    location: int
+    component: int
+
+
+class Derivative(NamedTuple):
+    axis: int
+    fine: bool = False
+
+
+class OutputKind(StrEnum):
+    POSITION = "position"
+    MISC = "misc"  # Point size, nothing, layer and viewport.
+    CLIP = "clip"  # Four clip or cull distances; `location` is 0 or 1.
+    PARAMETER = "parameter"
+    COLOR = "color"
+    DEPTH = "depth"  # Depth, stencil reference and sample mask.
+
+
+class Output(NamedTuple):
+    kind: OutputKind
+    location: int = 0
 
 
 class SpaceCast(NamedTuple):

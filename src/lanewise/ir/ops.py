@@ -262,6 +262,10 @@ BARRIER = _op("barrier", ">-", None, WRITES | CONVERGENT)  # Orders no memory; f
 IMAGE_LOAD = _op("image_load", "*>x", None, READS)
 IMAGE_SAMPLE = _op("image_sample", "*>x", None, READS)
 IMAGE_GATHER = _op("image_gather", "*>x", None, READS)
+# These two take the level of detail from the quad's coordinates. `image_lod` gives it clamped and
+# then unclamped, as b32x4.
+IMAGE_SAMPLE_IMPLICIT = _op("image_sample_implicit", "*>x", None, READS | CONVERGENT | VARIES)
+IMAGE_LOD = _op("image_lod", "*>x", None, CONVERGENT | VARIES)
 IMAGE_STORE = _op("image_store", "*>-", None, WRITES)
 IMAGE_ATOMIC = _op("image_atomic", "*>x", None, READS | WRITES | VARIES)
 IMAGE_SIZE = _op("image_size", "*>x")
@@ -278,6 +282,18 @@ SHUFFLE = _op("shuffle", "Tw>T", None, CONVERGENT)
 REDUCE = _op("reduce", "T>T", None, CONVERGENT)  # attr: WaveFold, as for both scans.
 INCLUSIVE_SCAN = _op("inclusive_scan", "T>T", None, CONVERGENT | VARIES)
 EXCLUSIVE_SCAN = _op("exclusive_scan", "T>T", None, CONVERGENT | VARIES)
+
+# Vertex and pixel shaders. Each `output` stands once, before the entry point's only return, with
+# four dwords of which the unwritten ones are undefined. A lane that `demote` or `discard` takes
+# writes nothing more. After `demote` it stays as its quad's helper; after `discard` it may stop.
+BARYCENTRIC = _op("barycentric", ">x", None, VARIES)  # attr: Barycentric. Gives b32x2.
+INTERPOLATE = _op("interpolate", "ww>w", None, VARIES)  # attr: Slot
+FLAT_INPUT = _op("flat_input", ">w", None, VARIES)  # attr: Slot
+DERIVATIVE = _op("derivative", "F>F", None, CONVERGENT | VARIES)  # attr: Derivative. Of b32.
+IS_HELPER = _op("is_helper", ">p", None, WRITES | VARIES)
+DEMOTE = _op("demote", "p>-", None, WRITES)
+DISCARD = _op("discard", "p>-", None, WRITES)
+OUTPUT = _op("output", "wwww>-", None, WRITES)  # attr: Output
 
 # Control. `anchor` is true, but only the back end may know it: a block that ends in
 # `branch anchor, exit, header` stays inside its loop, and so do its convergent ops.

@@ -15,5 +15,6 @@ class CompileOptions:
     max_vgprs: int | None = None
     min_waves: int | None = None
     preamble: bool = False
+    color_formats: tuple[str, ...] = ()  # Of each render target, by GLSL's names; else "rgba8".
     disabled_passes: frozenset[str] = frozenset()
     verify: bool = False  # Check the IR after every pass, and the register allocation.
