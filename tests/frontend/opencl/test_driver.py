@@ -83,6 +83,14 @@ def test_errors_name_the_line(line, error, message):
     assert raised.value.location.line == 3
 
 
+def test_empty_assembly_passes_its_value_on():
+    out = np.array([5], np.int32)
+    run(
+        translate('kernel void k(global int *p) { int x = *p; __asm("" : "+v"(x)); *p += x; }'), out
+    )
+    assert out[0] == 10
+
+
 def test_an_unknown_option_never_reaches_clang():
     with pytest.raises(InputError, match="unknown OpenCL option '-fplugin=x'"):
         translate("kernel void k() {}", opencl_flags=("-fplugin=x",))

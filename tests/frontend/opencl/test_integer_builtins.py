@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.support.opencl import Expressions
+from tests.support.opencl import Expressions, run, translate
 
 TYPES = {"char": np.int8, "ushort": np.uint16, "int": np.int32, "uint": np.uint32}
 TYPES |= {"long": np.int64, "ulong": np.uint64}
@@ -73,3 +73,17 @@ def test_saturating_conversion(expressions, case):
     rows, target = rows_of(case[2]), TYPES[case[0]]
     found = expressions.evaluate(case, rows, np.zeros(len(rows), target))
     assert found.tolist() == [clamp(a, np.iinfo(target)) for a in rows[:, 0].tolist()]
+
+
+def test_amd_media_operations():
+    module = translate("""
+        #pragma OPENCL EXTENSION cl_amd_media_ops : enable
+        #pragma OPENCL EXTENSION cl_amd_media_ops2 : enable
+        kernel void k(global ulong *p) {
+            p[0] = amd_qsad(0x07060504030201UL, 0x04030201u, 0x1000000000010UL);
+            p[1] = amd_pack((float4)(1.0f, 300.0f, -4.0f, amd_unpack2(0x00420000u)));
+            p[2] = amd_bfm(4u, 8u) + amd_median3(9u, 1u, 5u) + amd_bfe(0xf0, 4u, 4u);
+        }""")
+    out = np.zeros(3, np.uint64)
+    run(module, out)
+    assert out.tolist() == [0x000D_0008_0004_0010, 0x4200FF01, 0xF00 + 5 - 1]

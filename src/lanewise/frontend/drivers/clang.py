@@ -101,7 +101,7 @@ def _user_flags(options: SourceOptions) -> tuple[str | None, list[str]]:
     flags += [f"-I{Path(directory)}" for directory in options.include_dirs]
     flags += ["-mwavefrontsize64"] * (options.wave_size == 64)
     try:
-        words = iter([word for text in options.opencl_flags for word in shlex.split(text)])
+        words = iter(shlex.split(" ".join(options.opencl_flags)))
     except ValueError as error:
         raise InputError(f"the OpenCL options cannot be read: {error}") from None
     for word in words:

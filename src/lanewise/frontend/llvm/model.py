@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from lanewise.errors import Location
+from lanewise.errors import InputError, Location
 from lanewise.frontend.llvm import types
 from lanewise.frontend.llvm.types import DataLayout, Kind, Type
 
@@ -196,6 +196,10 @@ class Module:
     layout: DataLayout = field(default_factory=lambda: DataLayout(""))
     functions: list[Function] = field(default_factory=list)
     flags: Node = field(default_factory=list)  # The nodes of llvm.module.flags.
+
+
+def invalid(location: Location | None) -> InputError:
+    return InputError("this LLVM IR is not valid; `opt -passes=verify` can say why", location)
 
 
 def number(type: Type, bits: int) -> Value:

@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 
+MAX_INTEGER_BITS = 1 << 23
+MAX_VECTOR_ELEMENTS = 1 << 16
+
 
 class Kind(Enum):
     VOID = auto()
@@ -50,6 +53,8 @@ class Type:
 
 @cache
 def integer(bits: int) -> Type:
+    if not 0 < bits <= MAX_INTEGER_BITS:
+        raise ValueError("no integer has this width")
     return Type(Kind.INTEGER, f"i{bits}", bits)
 
 
@@ -60,6 +65,8 @@ def pointer(space: int) -> Type:
 
 @cache
 def vector(element: Type, count: int) -> Type:
+    if not 0 < count <= MAX_VECTOR_ELEMENTS:
+        raise ValueError("no vector has this length")
     return Type(Kind.VECTOR, f"<{count} x {element}>", members=(element,), count=count)
 
 

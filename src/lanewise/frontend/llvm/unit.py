@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.analysis.verify import verify_module
 from lanewise.errors import InputError, Location
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.translate.kernel import KernelTranslator
@@ -29,14 +30,17 @@ class LlvmUnit:
         try:
             translator = KernelTranslator(kernel, self._shapes, self._plans, self._is_trusted)
             translator.module.flush_denormals |= self._flush_denormals
-            return translator.translate()
+            module = translator.translate()
+            if not self._is_trusted:
+                verify_module(module, InputError)
+            return module
         except InputError as error:
-            error.location = error.location or kernel.body.location
+            error.location = error.location or Location(self._path)
             raise
-        except model.MALFORMED as error:
+        except model.MALFORMED:
             if self._is_trusted:
                 raise
-            raise InputError(f"this LLVM IR is not valid ({error})", Location(self._path)) from None
+            raise model.invalid(Location(self._path)) from None
 
 
 def read_opencl(source: Source, options: SourceOptions) -> LlvmUnit:

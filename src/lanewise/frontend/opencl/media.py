@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
-from lanewise.frontend.builtins.integers import combine
+from lanewise.frontend.builtins.packing import regroup
 from lanewise.frontend.opencl.call import Builtin, Call, Scalar, elementwise, overloaded
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value, const
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B32
+from lanewise.ir.types import B8, B16, B32, B64
 
 _ORDERS = {"int": (ops.SMIN, ops.SMAX), "uint": (ops.UMIN, ops.UMAX), "float": (ops.FMIN, ops.FMAX)}
 
@@ -28,8 +28,7 @@ def _fields(b: Builder, x: Value, width: int) -> list[Value]:
 
 
 def _from_bytes(b: Builder, values: list[Value]) -> Value:
-    shifted = [b(ops.SHL, value, 8 * index) for index, value in enumerate(values)]
-    return combine(b, ops.OR, shifted)
+    return regroup(b, [b.resize(value, B8) for value in values], B32)[0]
 
 
 def byte_align(b: Builder, high: Value, low: Value, by: Value) -> Value:
@@ -63,6 +62,19 @@ def _sad4(call: Call) -> list[Value]:
     return [total]
 
 
+def quad_sum_of_differences(
+    b: Builder, window: Value, x: Value, totals: Value, masked: bool = False
+) -> Value:
+    """Four sums, each a byte further into `window`, added to four 16-bit totals."""
+    sums = [
+        sum_of_differences(
+            8, b, b.resize(b(ops.LSHR, window, 8 * at), B32), x, b.resize(total, B32), masked
+        )
+        for at, total in enumerate(regroup(b, [totals], B16))
+    ]
+    return regroup(b, [b.resize(total, B16) for total in sums], B64)[0]
+
+
 def _pack(call: Call) -> list[Value]:
     b = call.b
     rounded = [b(ops.F2U, b(ops.RINT, x), type=B32) for x in call.args[0]]
@@ -90,6 +102,8 @@ BUILTINS: dict[str, Builtin] = {
     "amd_sadd": elementwise(partial(sum_of_differences, 32)),
     "amd_msad": elementwise(partial(sum_of_differences, 8, masked=True)),
     "amd_sadhi": elementwise(high_sum_of_differences),
+    "amd_qsad": elementwise(quad_sum_of_differences),
+    "amd_mqsad": elementwise(partial(quad_sum_of_differences, masked=True)),
     "amd_sad4": _sad4,
     "amd_min3": overloaded(**{kind: _of_three(pair[0]) for kind, pair in _ORDERS.items()}),
     "amd_max3": overloaded(**{kind: _of_three(pair[1]) for kind, pair in _ORDERS.items()}),

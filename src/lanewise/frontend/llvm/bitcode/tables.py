@@ -50,7 +50,7 @@ class TypeTable(list[Type]):
                 return types.pointer(fields[0])
             case TypeCode.ARRAY:
                 return types.array(self[fields[1]], fields[0])
-            case TypeCode.VECTOR if 0 < fields[0] < 1 << 16:
+            case TypeCode.VECTOR:
                 return types.vector(self[fields[1]], fields[0])
             case TypeCode.STRUCT | TypeCode.NAMED_STRUCT:
                 return types.struct(tuple(self[at] for at in fields[1:]), bool(fields[0]))

@@ -196,7 +196,7 @@ class Parser:
         if token == "target":
             self.skip()
             return types.TARGET
-        if token.startswith("i") and token[1:].isdecimal() and int(token[1:]):
+        if token.startswith("i") and token[1:].isdecimal():
             return types.integer(int(token[1:]))
         raise self.unexpected("a type", token)
 

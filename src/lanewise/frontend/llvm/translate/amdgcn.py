@@ -174,6 +174,8 @@ INTRINSICS: dict[str, Handler] = {
     "sad.u16": each_element(partial(media.sum_of_differences, 16)),
     "sad.hi.u8": each_element(media.high_sum_of_differences),
     "msad.u8": each_element(partial(media.sum_of_differences, 8, masked=True)),
+    "qsad.pk.u16.u8": each_element(media.quad_sum_of_differences),
+    "mqsad.pk.u16.u8": each_element(partial(media.quad_sum_of_differences, masked=True)),
     "mul.u24": each_element(partial(mul24, signed=False)),
     "mul": each_element(partial(mul24, signed=True)),  # mul.i24, less what looks like a type.
     "udot4": each_element(partial(_byte_dot, ops.UDOT4)),

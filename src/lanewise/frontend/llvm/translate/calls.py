@@ -8,11 +8,13 @@ from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
 from lanewise.frontend.llvm.translate.intrinsics import translate_intrinsic
-from lanewise.frontend.llvm.types import Kind
+from lanewise.frontend.llvm.types import VOID, Kind
 from lanewise.frontend.opencl.call import Call
 from lanewise.frontend.opencl.library import find_builtin
 from lanewise.frontend.opencl.mangling import demangle
+from lanewise.frontend.opencl.memory import fence
 from lanewise.ir import ops
+from lanewise.ir.attributes import Scope
 from lanewise.ir.nodes import Value
 
 if TYPE_CHECKING:
@@ -22,9 +24,7 @@ if TYPE_CHECKING:
 def translate_call(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     callee, operands = model.without_casts(inst.operands[0]), inst.operands[1:]
     if isinstance(callee, model.InlineAssembly):
-        if callee.text.strip() or t.shapes.parts(inst.type):
-            raise UnsupportedError("inline assembly is not supported; use a __builtin_amdgcn_ call")
-        return []
+        return _empty_assembly(t, callee, inst)
     if not isinstance(callee, model.Function):
         raise UnsupportedError("a call through a function pointer is not supported")
     if callee.name.startswith("llvm."):
@@ -36,6 +36,17 @@ def translate_call(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     args = [part for operand in operands for part in t.parts(operand)]
     function = t.kernel.callee(callee, args)
     return t.b.call(function, *[arg for arg in args if arg.op is not ops.RESOURCE])
+
+
+def _empty_assembly(
+    t: FunctionTranslator, assembly: model.InlineAssembly, inst: Instruction
+) -> list[Value]:
+    """Programs use it to keep a compiler from moving memory accesses, or to hide a value."""
+    passes_value_on = [operand.type for operand in inst.operands[1:]] == [inst.type]
+    if assembly.text.strip() or not (inst.type is VOID or passes_value_on):
+        raise UnsupportedError("inline assembly is not supported; use a __builtin_amdgcn_ call")
+    fence(t.b, "acq_rel", Scope.WAVE)
+    return t.parts(inst.operands[1]) if passes_value_on else []
 
 
 def _builtin(t: FunctionTranslator, symbol: str, inst: Instruction) -> list[Value]:

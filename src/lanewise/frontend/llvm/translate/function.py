@@ -113,7 +113,8 @@ class FunctionTranslator:
         if isinstance(value, model.Function):
             raise UnsupportedError(f"the address of the function '{value.name}' is taken")
         if isinstance(value, Instruction | model.Argument):
-            raise ValueError(f"%{value.name} is used where it is not defined")
+            name = f"%{value.name}" if value.name else "a value"
+            raise InputError(f"{name} is used where it is not defined")
         parts = self.shapes.parts(value.type)
         if isinstance(value, model.Number):
             return [const(type, value.bits >> 64 * index) for index, type in enumerate(parts)]
@@ -153,10 +154,10 @@ class FunctionTranslator:
         except InputError as error:
             error.location = error.location or b.location
             raise
-        except model.MALFORMED as error:
+        except model.MALFORMED:
             if self.kernel.is_trusted:
                 raise
-            raise InputError(f"this LLVM IR is not valid ({error})", b.location) from None
+            raise model.invalid(b.location) from None
 
     def _phi(self, inst: Instruction) -> list[Value]:
         known = next((self.values[it] for it in inst.operands if it in self.values), None)

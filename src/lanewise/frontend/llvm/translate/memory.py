@@ -62,7 +62,7 @@ def _stored_widths(shapes: Shapes, leaf: types.Type) -> list[int] | None:
 
 def load(b: Builder, shapes: Shapes, place: Place, type: types.Type, flags: int = 0) -> list[Value]:
     parts: list[Value] = []
-    for offset, leaf in shapes.leaves(type):
+    for offset, leaf in shapes.leaves(type) if shapes.parts(type) else ():
         if shapes.is_widened(leaf.scalar):
             words = place.at(offset).load(b, B32, 2 * leaf.count, flags)
             pairs = zip(words[::2], words[1::2], strict=True)

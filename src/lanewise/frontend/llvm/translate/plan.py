@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.analysis.dominators import DominatorTree
+from lanewise.errors import InputError
 from lanewise.frontend.llvm.model import BasicBlock, Body, Function, Instruction, Value
 
 
@@ -24,7 +25,7 @@ def make_plan(body: Body) -> Plan:
         for successor in block.successors:
             predecessors[successor].append(block)
     if predecessors[body.blocks[0]]:
-        raise ValueError("a branch leads to the entry block")
+        raise InputError("a branch leads to this function's entry block", body.location)
     tree = DominatorTree(body.blocks[0], lambda it: it.successors, predecessors.__getitem__)
     _access_allocas_directly(tree.order)
     return Plan(tree.order, _write_once_slots(tree))
