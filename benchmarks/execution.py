@@ -26,7 +26,7 @@ _MEMORY_UNITS = ("smem", "vmem", "flat", "lds")
 def run_both(comparison: Comparison, kernel: Kernel, ours: Shader, peer: Shader) -> None:
     """Add the executed counts to `comparison`, or say why there are none."""
     untouched = kernel.set_up()
-    before = [untouched.array(name) for name in untouched.outputs]
+    before = [untouched.result(name) for name in untouched.outputs]
     try:
         peer_counts, expected = _run(kernel, peer)
     except Error as error:
@@ -50,7 +50,7 @@ def run_both(comparison: Comparison, kernel: Kernel, ours: Shader, peer: Shader)
 def _run(kernel: Kernel, shader: Shader) -> tuple[Counts, list[Any]]:
     set_up = kernel.set_up()
     with time_limit():
-        return set_up.run(shader), [set_up.array(name) for name in set_up.outputs]
+        return set_up.run(shader), [set_up.result(name) for name in set_up.outputs]
 
 
 def _agree(before: Any, ours: Any, theirs: Any) -> bool:
