@@ -1,0 +1,1 @@
+"""Analyses of decoded machine code, whoever built it, on every generation."""
