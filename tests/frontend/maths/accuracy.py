@@ -138,12 +138,12 @@ def ulp_error(found, reference, row, width):
         return float(mp.ldexp(abs(result - exact), floats.MANTISSA_BITS[width] - exponent))
 
 
-def worst_error(name, width, samples, edges=True, flush=False):
+def worst_error(name, width, samples, edges=True):
     """The largest error in ULP, and the arguments that gave it."""
     rng, reference = random.Random(f"{name} {width}"), ROUNDED[name]
     rows = edge_rows(width, reference.arguments) if edges else []
     rows += [random_row(rng, name, width, reference.arguments) for _ in range(samples)]
-    module = build(name, width, reference.arguments, flush=flush)
+    module = build(name, width, reference.arguments)
     results = evaluate(module, width, rows, erring_hardware(rng))
     errors = [
         ulp_error(to_float(bits, width), reference, row, width)
