@@ -56,7 +56,7 @@ class Pocl:
                 self._programs[path] = program.build([*_FLAGS, f"-I{path.parent}"])
         kinds = {binding.name: binding.kind for binding in kernel.interface.bindings}
         uploaded = {name: self._upload(it, kinds[name]) for name, it in set_up.values.items()}
-        size = [count * extent for count, extent in zip(GROUPS, LOCAL, strict=True)]
+        size = tuple(count * extent for count, extent in zip(GROUPS, LOCAL, strict=True))
         entry = cl.Kernel(self._programs[path], kernel.name)
         entry(self.queue, size, LOCAL, *uploaded.values())
         for name in set_up.outputs:

@@ -136,6 +136,8 @@ def _element(layout: Any) -> tuple[np.dtype[Any], tuple[int, ...]]:
 def _buffer(binding: Binding, rng: Random) -> Array:
     if binding.name == "xtrans":
         return np.array([list(map(int, row)) for row in _XTRANS], np.uint8)
+    if binding.name == "gminmax":
+        return np.sort(rng.uniform(0.05, 0.95, (_BUFFER_ELEMENTS // 2, 2)).astype(np.float32))
     if binding.name == "allhex":
         return rng.integers(-1, 2, (3, 3, 8, 2), np.int8)
     if re.match("roi_|map_extent", binding.name):
@@ -222,6 +224,8 @@ _SPECIAL: dict[str, dict[str, Any]] = {
 }
 _DEFINED_CHANNELS = {
     **dict.fromkeys(("inpaint_mask", "filmic_inpaint_noise"), (0, 1, 2)),
-    **dict.fromkeys(("passthrough_monochrome", "retouch_image_lab2rgb"), (0, 1, 2)),
+    **dict.fromkeys(
+        ("passthrough_monochrome", "retouch_image_lab2rgb", "border_interpolate"), (0, 1, 2)
+    ),
     "ppg_demosaic_green": (1,),
 }
