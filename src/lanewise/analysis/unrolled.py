@@ -122,8 +122,8 @@ class Simulation:
 
     def _evaluate(self, inst: Inst, values: dict[Value, Value]) -> None:
         known = None
-        if any(arg in values for arg in inst.args):
-            known = decided(inst, [values.get(arg, arg) for arg in inst.args], self._flush)
+        if inst.op is ops.LOAD or any(arg in values for arg in inst.args):
+            known = decided(inst, values, self._flush)
         if isinstance(known, Const):
             values[inst] = known
         elif known is None:

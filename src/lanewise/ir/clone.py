@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.builder import fold
 from lanewise.ir.edges import add_edge, incoming_values
-from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Inst, Module, Value
+from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Inst, Module, Value, const
 from lanewise.ir.types import B1, VOID
 
 
@@ -18,9 +18,12 @@ def copy_of(inst: Inst, args: Sequence[Value]) -> Inst:
     return copy
 
 
-def decided(inst: Inst, args: Sequence[Value], flush_denormals: bool) -> Value | None:
-    """What `inst` gives on `args`, if the constants among them settle it."""
+def decided(inst: Inst, values: Mapping[Value, Value], flush_denormals: bool) -> Value | None:
+    """What `inst` gives once `values` are put in, if the constants among them settle it."""
     op = inst.op
+    if op is ops.LOAD:
+        return _table_entry(inst, values)
+    args = [values.get(arg, arg) for arg in inst.args]
     if op is ops.SELECT:
         return args[2 - args[0].bits] if isinstance(args[0], Const) else None
     if inst.type is B1 and (op is ops.AND or op is ops.OR):
@@ -29,6 +32,21 @@ def decided(inst: Inst, args: Sequence[Value], flush_denormals: bool) -> Value |
             if isinstance(this, Const):
                 return this if this is absorbing else other
     return fold(op, inst.type, args, flush_denormals)
+
+
+def _table_entry(load: Inst, values: Mapping[Value, Value]) -> Const | None:
+    pointer, offset = load.args[0], load.attr.offset
+    while pointer.op is ops.PTRADD:
+        step = values.get(pointer.args[1], pointer.args[1])
+        if not isinstance(step, Const):
+            return None
+        pointer, offset = pointer.args[0], offset + step.signed
+    if not isinstance(pointer, Inst) or pointer.op is not ops.ADDRESS or not load.type.bits:
+        return None
+    entry = (pointer.attr.contents or b"")[offset : offset + load.type.size]
+    if offset < 0 or not entry or len(entry) < load.type.size:
+        return None
+    return const(load.type, int.from_bytes(entry, "little"))
 
 
 def clone_region(
@@ -51,9 +69,9 @@ def clone_region(
             _drop_trivial_phis(block, values)
         for inst in block:
             if inst not in values and not inst.op.ends_block:
-                args = [values.get(arg, arg) for arg in inst.args]
-                known = decided(inst, args, module.flush_denormals)
-                values[inst] = known or copy.insert(copy_of(inst, args))
+                values[inst] = decided(inst, values, module.flush_denormals) or copy.insert(
+                    copy_of(inst, [values.get(arg, arg) for arg in inst.args])
+                )
         for target in _copy_terminator(block, copy, values):
             incoming = [values.get(value, value) for value in incoming_values(block, target)]
             if not position.get(target):

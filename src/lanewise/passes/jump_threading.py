@@ -92,7 +92,7 @@ def _decided_ways(block: Block, flush: bool) -> list[Block]:
     for pred in block.preds:
         values: dict[Value, Value] = dict(zip(phis, _incoming(pred, block), strict=True))
         for inst in body:
-            values[inst] = decided(inst, [values.get(a, a) for a in inst.args], flush) or inst
+            values[inst] = decided(inst, values, flush) or inst
         left = sum(cost(inst) for inst in body if values[inst] is inst)
         if isinstance(values[condition], Const) and not left:
             ways.append(pred)

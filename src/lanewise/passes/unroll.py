@@ -91,13 +91,14 @@ def _full_copies(loop: Loop, count: TripCount | None, context: PassContext) -> i
         return 0
     # Around an inner loop that stays, copies save next to nothing, whatever the source asks.
     is_requested = hint and all(child.header.loop_hint == _UNROLLED for child in loop.children)
-    limit = REQUESTED_LIMIT if is_requested else _limit(loop, context)
+    limits = [_limit(one, context) for one in (loop, *loop.children)]
+    limit = REQUESTED_LIMIT if is_requested else max(limits)
     if count and count.least > limit:
         return 0
     result = Simulation(loop, count, context.module.flush_denormals).run(limit)
     if result is None or (result.cost > limit and result.iterations > 2):
         return 0
-    if result.open_loops and result.iterations > 2 and _limit(loop, context) < ARRAY_LIMIT:
+    if result.open_loops and result.iterations > 2 and limits[0] < ARRAY_LIMIT:
         return 0
     return result.iterations if limit >= ARRAY_LIMIT or _is_light(result) else 0
 
