@@ -48,7 +48,8 @@ def folded(intrinsic, result, kinds, columns):
             f"{t} bitcast (i32 {x} to {t})" for t, x in zip(types, row, strict=True)
         )
         lines.append(
-            f"define i32 @f{number}() {{\n%r = call {result} @llvm.amdgcn.{intrinsic}({arguments})\n"
+            f"define i32 @f{number}() {{\n"
+            f"%r = call {result} @llvm.amdgcn.{intrinsic}({arguments})\n"
             f"%b = bitcast {result} %r to i32\nret i32 %b\n}}"
         )
     command = [program("opt-22"), "-mtriple=amdgcn", "-mcpu=gfx1030", "-passes=instcombine", "-S"]

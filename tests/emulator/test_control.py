@@ -60,11 +60,13 @@ def test_counts_give_waves_and_active_lanes():
 def test_every_operation_is_an_instruction_with_as_many_operands():
     opcodes = {
         name: opcode
-        for chip in ("gfx900", "gfx1010", "gfx1030")
+        for chip in ("gfx700", "gfx900", "gfx1100", "gfx1200", "gfx1010", "gfx1030")
         for name, opcode in opcode_table(find_target(chip)).items()
     }
     for name, operation in OPERATIONS.items():
-        if name.startswith("v_cmpx"):  # Whether it has a destination depends on the chip.
+        if name.startswith(
+            ("v_cmpx", "v_cmpsx")
+        ):  # Whether it has a destination depends on the chip.
             continue
         for slots, types in zip(
             (operation.results, operation.sources), opcodes[name][5:7], strict=True

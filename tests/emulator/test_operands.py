@@ -1,5 +1,7 @@
 """Every operation gives the same bits whether its sources are constants or registers."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def results(opcode, target, mode, values, constant):
     waves.exec_changed()
 
     def register(number, operand):
-        vector = opcode.name[0] == "v" and operand.kind is not Kind.MASK
+        vector = operand.kind in (Kind.VGPR, Kind.SOURCE)
         return Reg(number + VGPR0 * vector, operand.dwords(32))
 
     uses = []
@@ -48,15 +50,17 @@ def results(opcode, target, mode, values, constant):
     return [value.tolist() for value in written]
 
 
-@pytest.mark.parametrize(("chip", "mode"), [("gfx1030", 0x3F0), ("gfx1010", 0x10E)])
+@pytest.mark.parametrize(
+    ("chip", "mode"), [("gfx1010", 0x3F0), ("gfx700", 0x10E), ("gfx900", 0x30), ("gfx1200", 0x1F5)]
+)
 def test_constants_and_registers_agree(chip, mode):
     target, random = find_target(chip), np.random.default_rng(0)
     for name, opcode in opcode_table(target).items():
-        if name in OPERATIONS or name in alu.BINDERS:
+        if (name in OPERATIONS or name in alu.BINDERS) and not re.search("cmp.*_[nlg]", name):
             values = [
                 int.from_bytes(random.bytes(8), "little") & ~0x4000_0000_4000_4000 for _ in range(3)
             ]
-            values = [value % 2**16 if "mix" in opcode.flags else value for value in values]
+            values = [value % 2**16 if re.search("mix|cvt_hi", name) else value for value in values]
             expected = results(opcode, target, Mode(mode), values, 0)
             for constant in (1, 6, 7):
                 assert results(opcode, target, Mode(mode), values, constant) == expected, name

@@ -12,6 +12,7 @@ from lanewise.codeobject.loaded import CodeObject, LoadedKernel, Segment
 from lanewise.codeobject.program import Kernel
 from lanewise.emulator.dispatch import Options, dispatch
 from lanewise.emulator.memory import Memory
+from lanewise.emulator.observers.trace import Trace
 from lanewise.errors import Location
 from lanewise.interface import Interface
 from lanewise.isa.targets import find_target
@@ -25,6 +26,8 @@ SOURCE = Location("test.s", 7)
 def assemble(text, target, wave):
     command = [program("llvm-mc-22"), "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}"]
     command += [f"-mattr=+wavefrontsize{wave}", "-filetype=obj"]
+    if target.startswith("gfx11"):
+        command.append("-mattr=+real-true16")
     done = subprocess.run(command, input=text.replace(";", "\n").encode(), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return ELFFile(io.BytesIO(done.stdout)).get_section_by_name(".text").data()
@@ -34,7 +37,7 @@ def code_object(text, target="gfx1030", wave=32, vgprs=64, lds=0, scratch=0, mod
     """The kernel starts with these registers: s[0:3] the scratch descriptor, s[4:5] the arguments,
     s[6:7] flat scratch, s8 the workgroup, s9 the wave's scratch offset, and v0 the work-item."""
     code = assemble(text + "\ns_endpgm", target, wave)
-    resources1 = vgprs * wave // 256 - 1 | mode << 12 | 1 << 21 | ieee << 23 | 1 << 29
+    resources1 = 3 << 6 | vgprs * wave // 256 - 1 | mode << 12 | 1 << 21 | ieee << 23 | 1 << 29
     resources2 = 1 | 8 << 1 | 1 << 7
     properties = 0b101001 | (wave == 32) << 10
     fields = (lds, scratch, ENTRY, resources1, resources2, properties)
@@ -60,6 +63,14 @@ def launch(text, *buffers, groups=1, local=32, options=None, **kernel):
     for address, buffer in zip(addresses, buffers, strict=True):
         buffer[...] = memory.view(address).view(buffer.dtype).reshape(buffer.shape)
     return counts
+
+
+def registers_after(text, lane=1, **kernel):
+    """The last value that one lane sees written to each register, by name."""
+    registers = {}
+    trace = Trace(0, lane, lambda event: registers.update(event.results))
+    launch(text, options=Options(observers=[trace]), local=kernel.get("wave", 32), **kernel)
+    return registers
 
 
 def dwords(values):

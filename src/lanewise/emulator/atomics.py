@@ -50,6 +50,7 @@ _SEQUENTIAL: dict[str, Callable[[Array, Array, Array], Array]] = {
     "fadd": lambda old, data, _: _on_bits("f", operator.add)(old, data),
     "rsub": lambda old, data, _: data - old,
     "csub": lambda old, data, _: old - np.minimum(old, data),
+    "cond_sub": lambda old, data, _: old - data * (old >= data),
     "inc": lambda old, data, _: (old + 1) * (old < data),
     "dec": lambda old, data, _: np.where((old == 0) | (old > data), data, old - 1),
     "mskor": lambda old, mask, bits: old & ~mask | bits,

@@ -20,12 +20,11 @@ from lanewise.emulator.memory import Fault, Memory
 from lanewise.emulator.observers import Observer
 from lanewise.emulator.translate.step import Step
 from lanewise.emulator.waves import Batch, Waves
-from lanewise.errors import BindingError, ExecutionError, UnsupportedError
+from lanewise.errors import BindingError, ExecutionError
 from lanewise.isa.opcodes import Unit
 
 __all__ = ["Counts", "Options", "dispatch"]
 
-_GENERATIONS = (10,)
 _BATCH_LANES = 16384  # Enough to hide Python's overhead, and few enough to stay in the cache.
 _BATCH_BYTES = 64 << 20  # Of LDS and scratch.
 _MAX_WORKGROUP_LANES = 1024
@@ -60,7 +59,7 @@ def dispatch(
     lanes = descriptor.lanes(target)
     code = code_of(code_object, lanes)
     explain = partial(_explain, code_object, groups)
-    executor = Executor(code, descriptor.vgprs(lanes), options.step_budget, explain)
+    executor = Executor(code, descriptor.allocation(target), options.step_budget, explain)
 
     waves = -(-math.prod(local) // lanes)
     private_bytes = lds_bytes + waves * lanes * descriptor.scratch_bytes
@@ -114,8 +113,6 @@ def dispatch(
 
 def _validate(code_object: CodeObject, local: Triple, grid: Triple, lds_bytes: int) -> None:
     target = code_object.target
-    if target.generation not in _GENERATIONS:
-        raise UnsupportedError(f"the emulator runs gfx10 code, and this is for {target.name}")
     if min(local) < 1 or math.prod(local) > _MAX_WORKGROUP_LANES:
         raise BindingError(f"a workgroup has 1 to {_MAX_WORKGROUP_LANES} work-items, not {local}")
     if not all(0 <= size < 1 << 32 for size in grid):

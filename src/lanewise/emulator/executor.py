@@ -14,12 +14,13 @@ import numpy as np
 from lanewise.emulator.checks import barriers, undefined
 from lanewise.emulator.code import Block, Code
 from lanewise.emulator.counts import Counts
+from lanewise.emulator.launch import Allocation
 from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.mode import Mode
-from lanewise.emulator.translate.step import Step
+from lanewise.emulator.translate.step import Step, span
 from lanewise.emulator.waves import Status, Waves, members
 from lanewise.errors import ExecutionError
-from lanewise.isa.instruction import VGPR0
+from lanewise.isa.instruction import VCC, VGPR0
 
 _TURN = 100  # Backward branches.
 
@@ -27,9 +28,11 @@ Explain = Callable[[Fault, Waves, Step | None], ExecutionError]
 
 
 class Executor:
-    def __init__(self, code: Code, vgprs: int, step_budget: int, explain: Explain) -> None:
+    def __init__(
+        self, code: Code, allocation: Allocation, step_budget: int, explain: Explain
+    ) -> None:
         self._code = code
-        self._vgprs = vgprs
+        self._allocation = allocation
         self._step_budget = step_budget
         self._explain = explain
         self._tallies: dict[Block, list[int]] = {}
@@ -123,11 +126,14 @@ class Executor:
             w.exec_changed()
 
     def _first_visit(self, block: Block, w: Waves) -> list[int]:
-        allocated = VGPR0 + self._vgprs
-        if w.batch.checks and block.touched >> allocated:
-            step = next(step for step in block.steps if step.touched >> allocated)
-            name = undefined.register_name(members(step.touched)[-1])
-            fault = Fault(f"{name} is beyond the {self._vgprs} VGPRs that the kernel allocates")
+        vgprs, sgprs = self._allocation
+        forbidden = -1 << VGPR0 + vgprs | span(sgprs, VCC - sgprs)
+        if w.batch.checks and block.touched & forbidden:
+            step = next(step for step in block.steps if step.touched & forbidden)
+            number = members(step.touched & forbidden)[-1]
+            limit = f"{vgprs} VGPRs" if number >= VGPR0 else f"{sgprs} SGPRs"
+            name = undefined.register_name(number)
+            fault = Fault(f"{name} is beyond the {limit} that the kernel allocates")
             raise self._explain(fault, w, step)
         return self._tallies.setdefault(block, [0, 0])
 

@@ -6,6 +6,7 @@ import math
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,8 @@ from lanewise.emulator.waves import (
     Waves,
     pack_mask,
 )
-from lanewise.isa.instruction import EXEC, VGPR0
-from lanewise.isa.targets import Target
+from lanewise.isa.instruction import EXEC, FLAT_SCRATCH, TTMP0, VCC, VGPR0
+from lanewise.isa.targets import Feature, Target
 
 Triple = tuple[int, int, int]
 
@@ -36,8 +37,14 @@ _SYSTEM_INPUT_BITS = {  # In COMPUTE_PGM_RSRC2.
     Input.GROUP_INFO: 10,
     Input.SCRATCH_WAVE_OFFSET: 0,
 }
+_GROUP_IDS = (Input.GROUP_ID_X, Input.GROUP_ID_Y, Input.GROUP_ID_Z)
 _DYNAMIC_STACK_BYTES = 16384
 _KERNEL_DISPATCH = 2
+
+
+class Allocation(NamedTuple):
+    vgprs: int
+    sgprs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +65,12 @@ class KernelDescriptor:
     def lanes(self, target: Target) -> int:
         return 32 if 32 in target.wave_sizes and self.properties >> 10 & 1 else 64
 
-    def vgprs(self, lanes: int) -> int:
-        return ((self.resources1 & 63) + 1) * (256 // lanes)
+    def allocation(self, target: Target) -> Allocation:
+        vgprs = ((self.resources1 & 63) + 1) * (256 // self.lanes(target))
+        if target.sgpr_file is None:
+            return Allocation(vgprs, VCC)
+        sgprs = ((self.resources1 >> 6 & 15) + 1) * 8
+        return Allocation(vgprs, min(-(-sgprs // target.sgpr_granule) * target.sgpr_granule, VCC))
 
     @property
     def scratch_bytes(self) -> int:
@@ -85,7 +96,7 @@ class Launch:
 
     def waves(self, batch: Batch) -> Waves:
         """All of the batch's waves, at the kernel's first instruction."""
-        ids, mode = np.arange(batch.waves), Mode.at_launch(self.descriptor.resources1)
+        ids, mode = np.arange(batch.waves), Mode.at_launch(self.descriptor.resources1, self.target)
         workgroup, wave = np.divmod(ids[:, None], batch.waves_per_workgroup)
         group_id = _coordinates(batch.first_workgroup + workgroup, self.groups)
         # The last group along an axis is smaller if the grid ends within it.
@@ -101,7 +112,10 @@ class Launch:
         waves.set(EXEC, mask[:, :1])
         waves.set(EXEC + 1, mask[:, 1:] if batch.lanes == 64 else 0)
         dimensions = (self.descriptor.resources2 >> 11 & 3) + 1
-        for axis, local_id in enumerate(_coordinates(item, shape)[:dimensions]):
+        local_ids = _coordinates(item, shape)[:dimensions]
+        if self.target.has(Feature.PACKED_LOCAL_IDS):
+            local_ids = [sum(local_id << 10 * axis for axis, local_id in enumerate(local_ids))]
+        for axis, local_id in enumerate(local_ids):
             waves.set(VGPR0 + axis, local_id)
         self._set_sgprs(waves, group_id, wave)
         waves.exec_changed()
@@ -110,10 +124,14 @@ class Launch:
 
     def _set_sgprs(self, waves: Waves, group_id: Sequence[Array], wave: Array) -> None:
         batch, descriptor = waves.batch, self.descriptor
+        target = self.target
+        has_flat_pointer = target.has(Feature.SCRATCH_INSTS)  # Else it is an offset and a size.
         values = self.pointers | {
             Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes, self.target.generation),
             Input.DISPATCH_ID: 0,
-            Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS,
+            Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS
+            if has_flat_pointer
+            else batch.scratch_bytes << 32,
             Input.SCRATCH_SIZE: batch.scratch_bytes,
         }
         words = [
@@ -135,9 +153,15 @@ class Launch:
             | batch.waves_per_workgroup,
             Input.SCRATCH_WAVE_OFFSET: waves.ids[:, None] * (batch.lanes * batch.scratch_bytes),
         }
-        enabled = (
-            kind for kind, bit in _SYSTEM_INPUT_BITS.items() if descriptor.resources2 >> bit & 1
-        )
+        if target.has(Feature.ARCHITECTED_SCRATCH):
+            address = SCRATCH_ADDRESS + system.pop(Input.SCRATCH_WAVE_OFFSET)
+            waves.set(FLAT_SCRATCH, address.astype(U32))
+            waves.set(FLAT_SCRATCH + 1, address >> 32)
+        if target.has(Feature.ARCHITECTED_GROUP_IDS):
+            x, y, z = (system.pop(kind) for kind in _GROUP_IDS)
+            for number, value in ((7, z << 16 | y), (8, wave << 25), (9, x)):
+                waves.set(TTMP0 + number, value)
+        enabled = (kind for kind in system if descriptor.resources2 >> _SYSTEM_INPUT_BITS[kind] & 1)
         for number, kind in enumerate(enabled, user_count):
             waves.set(number, system[kind].astype(U32))
 

@@ -37,10 +37,6 @@ class Storage:
         self.bytes = contents
         self._views: dict[DTypeLike, Array] = {}
 
-    @staticmethod
-    def over(contents: Array) -> Storage:
-        return Storage(contents)
-
     def items(self, dtype: DTypeLike) -> Array:
         """A view whose element `i` is the item that starts at byte `i`."""
         view = self._views.get(dtype)

@@ -135,6 +135,11 @@ def join(high: Vector, low: Vector) -> Vector:
     return cast(bits(high), wide) << width(low) | bits(low)
 
 
+def largest(x: Vector) -> Vector:
+    """The greatest finite float of the type of `x`."""
+    return constant(np.finfo(x.dtype).max, x.dtype)
+
+
 def exponent_field(x: Vector) -> Vector:
     fraction_bits, bias = FORMATS[x.dtype]
     return cast(bits(x) >> fraction_bits, I32) & (2 * bias + 1)

@@ -16,11 +16,11 @@ from lanewise.isa.targets import Target
 
 class Timing(NamedTuple):
     pending: waits.Pending
-    hazards: tuple[int, ...]
+    hazards: tuple[hazards.State, ...]
 
     @staticmethod
     def at_launch(target: Target) -> Timing:
-        return Timing((), (0,) * len(hazards.hazards_of(target)))
+        return Timing((), hazards.at_launch(target))
 
     def after(self, step: Step) -> Timing:
         pending = waits.advance(self.pending, step)

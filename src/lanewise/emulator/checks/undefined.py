@@ -24,6 +24,7 @@ from lanewise.emulator.waves import (
     members,
 )
 from lanewise.isa.instruction import EXEC, FLAT_SCRATCH, M0, SCC, VCC, VGPR0
+from lanewise.isa.opcodes import Unit
 
 if TYPE_CHECKING:
     from lanewise.emulator.translate.step import Step
@@ -85,7 +86,7 @@ def _acquit(w: Waves, registers: int) -> None:
 
 def _refuse(w: Waves, registers: int, step: Step) -> None:
     if step.name.startswith("s_") or w.active_count:
-        what = "a branch" if step.ends_block and step.selector is None else "an access"
+        what = "a branch" if step.opcode.unit is Unit.BRANCH else "an access"
         for number in members(registers):
             if np.count_nonzero(lanes := _doubtful_lanes(w, number)):
                 raise undefined_fault(number, f"decides {what}", int(lanes.argmax()))

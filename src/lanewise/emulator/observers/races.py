@@ -13,7 +13,7 @@ from lanewise.emulator.memory import Array, Fault, Storage
 from lanewise.emulator.observers import Observer
 from lanewise.emulator.translate.step import Step
 from lanewise.emulator.translate.transfer import Piece
-from lanewise.emulator.waves import Batch, Waves
+from lanewise.emulator.waves import Batch, Status, Waves
 
 # The first bit of each field of a stamp. The lowest bits number the instruction.
 _WAVE, _EPOCH, _WORKGROUP, _VALID = 12, 17, 38, 62
@@ -39,7 +39,7 @@ class RaceDetector(Observer):
         self._epochs, self._lds = np.zeros(batch.waves, np.int64), batch.lds
 
     def executed(self, step: Step, waves: Waves) -> None:
-        if step.name == "s_barrier":
+        if waves.status is Status.AT_BARRIER and step.name.startswith("s_barrier"):
             self._epochs[waves.ids] += 1
 
     def accessing(self, step: Step, waves: Waves, piece: Piece) -> None:
@@ -98,7 +98,7 @@ class RaceDetector(Observer):
 
 def _kind(step: Step) -> str:
     """A coherent load counts as atomic: that is how a wave waits for a flag."""
-    if "atomic" in step.opcode.flags or step.modifiers.get("glc"):
+    if "atomic" in step.opcode.flags or step.is_coherent:
         return "updates"
     return "writes" if "store" in step.opcode.flags else "reads"
 

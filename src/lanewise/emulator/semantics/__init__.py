@@ -1,6 +1,6 @@
 """What each arithmetic instruction computes, written once against `emulator.vector`."""
 
-from lanewise.emulator.semantics import compare, convert, division, floating, integer, scalar
+from lanewise.emulator.semantics import derived, scalar
 from lanewise.emulator.semantics.table import OPERATIONS
 
-__all__ = ["OPERATIONS", "compare", "convert", "division", "floating", "integer", "scalar"]
+__all__ = ["OPERATIONS", "derived", "scalar"]

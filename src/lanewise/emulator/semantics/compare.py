@@ -36,7 +36,7 @@ _ORDERED = _ORDER | {
     "lg": lambda a, b: (a < b) | (a > b),
     "o": lambda a, b: (a == a) & (b == b),
 }
-_FLOAT = _ORDERED | {
+FLOAT_RELATIONS = _ORDERED | {
     {"f": "tru", "o": "u"}.get(name, f"n{name}"): _negated(relation)
     for name, relation in _ORDERED.items()
 }
@@ -48,7 +48,7 @@ def _in_class(x: Vector, classes: Vector) -> Vector:
     steps = (size > 0, size >= FORMATS[type_of(x)].smallest_normal, ~is_finite(x))
     from_zero = sum(cast(step, U32) for step in steps)
     number = select(is_negative(x), 5 - from_zero, 6 + from_zero)
-    return classes >> select(is_nan(x), cast(~is_signalling(x), U32), number) & 1 != 0
+    return cast(classes, U32) >> select(is_nan(x), cast(~is_signalling(x), U32), number) & 1 != 0
 
 
 def _define(name: str, sources: str, relation: Function, denormals: Denormals) -> None:
@@ -57,8 +57,8 @@ def _define(name: str, sources: str, relation: Function, denormals: Denormals) -
 
 
 for _size in (16, 32, 64):
-    for _kind, _relations in (("i", _INTEGER), ("u", _INTEGER), ("f", _FLOAT)):
+    for _kind, _relations in (("i", _INTEGER), ("u", _INTEGER), ("f", FLOAT_RELATIONS)):
         for _name, _relation in _relations.items():
             _t = f"{_kind}{_size}"
             _define(f"{_name}_{_t}", f"{_t} {_t}", _relation, Denormals.BY_MODE)
-    _define(f"class_f{_size}", f"f{_size} u32", _in_class, Denormals.KEPT)
+    _define(f"class_f{_size}", f"f{_size} u{min(_size, 32)}", _in_class, Denormals.KEPT)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lanewise.emulator import vector
 from lanewise.emulator.rounding import Rounding, narrow
 from lanewise.emulator.semantics import bitwise
@@ -87,6 +89,7 @@ for _t, _dtype in (("i16", I16), ("u16", U16)):
     define(f"v_cvt_norm_{_t}_f16", f"{_t} = f16", _normalised(_dtype))
     define(f"v_cvt_pknorm_{_t}_f16", "u32 = f16 f16", _pair(_normalised(_dtype)))
     define(f"v_cvt_pknorm_{_t}_f32", "u32 = f32 f32", _pair(_normalised(_dtype)))
+    define(f"v_cvt_pk_{_t}_f32", "u32 = f32 f32", _pair(partial(_to_integer, dtype=_dtype)))
 
 define("v_cvt_flr_i32_f32", "i32 = f32", lambda x: _to_integer(vector.floor(x), I32))
 define("v_cvt_rpi_i32_f32", "i32 = f32", lambda x: _to_integer(vector.floor(x + 0.5), I32))
@@ -96,4 +99,4 @@ define("v_cvt_pk_u16_u32", "u32 = u32 u32", _pair(lambda x: saturate(x, U16)))
 define("v_cvt_pk_i16_i32", "u32 = i32 i32", _pair(lambda x: saturate(x, I16)))
 define("v_cvt_pk_u8_f32", "u32 = f32 u32 u32", _insert_byte)
 define("v_pack_b32_f16", "u32 = f16 f16", _pair(lambda x: x))
-define("v_sat_pk_u8_i16", "u32 = i32", _saturate_halves)
+define("v_sat_pk_u8_i16", "u16 = i32", _saturate_halves)

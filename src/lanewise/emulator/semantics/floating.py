@@ -141,6 +141,11 @@ def _cosine_of_turns(x: Vector) -> Vector:
     return vector.sin((0.25 - abs(x - vector.round_even(x))) * math.tau)
 
 
+def within_256_turns(function: Function) -> Function:
+    """The oldest chips take a larger angle to be zero."""
+    return lambda x: function(select(is_finite(x) & (abs(x) > 256), 0, x))
+
+
 _ALGEBRAIC: dict[str, Function] = {
     "rcp": lambda x: 1 / x,
     "rsq": lambda x: 1 / vector.sqrt(x),

@@ -7,6 +7,7 @@ import operator
 from lanewise.emulator.semantics import bitwise
 from lanewise.emulator.semantics.table import TYPES, Function, define, define_all, swapped
 from lanewise.emulator.vector import (
+    I32,
     I64,
     U32,
     U64,
@@ -22,6 +23,7 @@ from lanewise.emulator.vector import (
     reverse_bits,
     saturate,
     select,
+    signed,
 )
 
 
@@ -108,6 +110,18 @@ def _multiply_add_signed64(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vec
 def _dot(size: int) -> Function:
     def dot(a: Vector, b: Vector, c: Vector) -> Vector:
         return sum((field(a, at, size) * field(b, at, size) for at in range(0, 32, size)), c)
+
+    return dot
+
+
+def mixed_dot(size: int, a_signed: bool, b_signed: bool, clamp: bool) -> Function:
+    """A dot product whose two vectors are each signed or unsigned."""
+
+    def dot(a: Vector, b: Vector, c: Vector) -> Vector:
+        a, b = (signed(a) if a_signed else a), (signed(b) if b_signed else b)
+        parts = (cast(field(a, at, size), I64) * field(b, at, size) for at in range(0, 32, size))
+        total = sum(parts, signed(c))
+        return cast(saturate(total, I32) if clamp else total, U32)
 
     return dot
 

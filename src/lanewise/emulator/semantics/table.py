@@ -62,6 +62,16 @@ def define(
         OPERATIONS[name] = Operation(results, sources, function, clamped, directed, ieee, denormals)
 
 
+def define_like(
+    name: str, other: str, signature: str = "", function: Function | None = None
+) -> None:
+    operation = OPERATIONS[other]
+    if signature:
+        results, sources = map(_slots, signature.split("="))
+        operation = operation._replace(results=results, sources=sources)
+    OPERATIONS[name] = operation._replace(function=function or operation.function)
+
+
 def define_all(signature: str, functions: dict[str, Function]) -> None:
     for names, function in functions.items():
         define(names, signature, function)

@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
-from lanewise.emulator.translate import alu, control, lanes, lds, scalar_memory, textures, vmem
+from lanewise.emulator.translate import (
+    alu,
+    compound,
+    control,
+    lanes,
+    lds,
+    scalar_memory,
+    textures,
+    vmem,
+)
 from lanewise.emulator.translate.step import Step
 from lanewise.isa.opcodes import Format
 
-_BY_NAME = control.BINDERS | lanes.BINDERS | alu.BINDERS | scalar_memory.BINDERS | vmem.BINDERS
+_BY_NAME = (
+    compound.BINDERS
+    | control.BINDERS
+    | lanes.BINDERS
+    | alu.BINDERS
+    | scalar_memory.BINDERS
+    | vmem.BINDERS
+)
 _BY_FORMAT = {
     Format.SMEM: scalar_memory.bind,
     Format.DS: lds.bind,
@@ -22,6 +38,7 @@ _BY_FORMAT = {
 def translate(step: Step) -> Step:
     """Fill in what `step` does, and the registers that it touches."""
     bind = _BY_NAME.get(step.name) or _BY_FORMAT.get(step.opcode.format, alu.bind)
-    step.run = bind(step)
+    indexed = step.mode.indexes_vgprs and step.name.startswith("v_")
+    step.run = compound.bind_indexed(step, bind) if indexed else bind(step)
     step.touched |= step.reads | step.keeps | step.writes
     return step

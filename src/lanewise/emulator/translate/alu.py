@@ -11,12 +11,15 @@ from lanewise.emulator import vector
 from lanewise.emulator.memory import Array
 from lanewise.emulator.rounding import Rounding
 from lanewise.emulator.semantics import OPERATIONS
+from lanewise.emulator.semantics.floating import within_256_turns
+from lanewise.emulator.semantics.integer import mixed_dot
 from lanewise.emulator.semantics.table import Denormals, Function, Operation, Slot
 from lanewise.emulator.translate import lanes
 from lanewise.emulator.translate.step import Binder, Reader, Run, Step, Writer
 from lanewise.emulator.vector import BOOL, F16, F32, I32, U16, U32, U64, UNSIGNED, Type
 from lanewise.emulator.waves import Waves
-from lanewise.isa.instruction import EXEC, SCC, VCC, Imm, Operand, Reg
+from lanewise.isa.formats.vector import select_bit
+from lanewise.isa.instruction import EXEC, SCC, VCC, VGPR0, Imm, Operand, Reg
 
 Filter = Callable[[Array], Array]
 
@@ -29,21 +32,54 @@ _RESULT_BIT = 3  # In `op_sel`.
 
 
 def bind(step: Step) -> Run:
-    operation = OPERATIONS.get(step.name) or step.unsupported()
+    operation = _operation(step)
     denormals, instruction = operation.denormals, step.instruction
-    uses, defs = enumerate(instruction.uses), iter(instruction.defs)
-    sources = [
-        _implicit_source(step, denormals, slot)
-        if slot.place
-        else step.shared(_source, denormals, slot.dtype, *next(uses))
-        for slot in operation.sources
-    ]
-    results = [
-        step.shared(_result, denormals, slot, _IMPLICIT[slot.place] if slot.place else next(defs))
-        for slot in operation.results
-    ]
+    uses, defs = zip(step.opcode.uses, instruction.uses, strict=True), iter(instruction.defs)
+    sources = []
+    for slot in operation.sources:
+        if slot.place:
+            sources.append(_implicit_source(step, denormals, slot))
+        else:
+            kind, operand = next(uses)
+            sources.append(step.shared(_source, denormals, slot.dtype, select_bit(kind), operand))
+    results = []
+    for slot in operation.results:
+        operand = _IMPLICIT[slot.place] if slot.place else next(defs)
+        keeps_half = slot.dtype.itemsize == 2 and _keeps_other_half(step)
+        results.append(step.shared(_result, denormals, slot, operand, keeps_half))
+    for operand in defs:  # On GCN, v_cmpx has a destination as well as EXEC.
+        results = [_both(results[0], step.write_mask(operand))]
     run = _applying(_function(step, operation), sources, results)
     return lanes.masked_by_dpp(step, run) if "dpp_ctrl" in step.modifiers else run
+
+
+def _operation(step: Step) -> Operation:
+    operation = OPERATIONS.get(step.name) or step.unsupported()
+    if step.target.generation < 9:
+        if step.name.startswith(("v_min", "v_max", "v_med3")):
+            return operation._replace(denormals=Denormals.KEPT)
+        if step.name.startswith(("v_sin", "v_cos")):
+            return operation._replace(function=within_256_turns(operation.function))
+    return operation
+
+
+def _keeps_other_half(step: Step) -> bool:
+    """Whether a 16-bit result leaves the rest of its register alone, or else clears it."""
+    if step.register(step.instruction.defs[0]).first < VGPR0:
+        return False
+    if step.target.generation == 9:
+        return "op_sel" in step.opcode.flags or step.name.startswith(
+            ("v_mac", "v_madmk", "v_madak")
+        )
+    return step.target.generation > 9
+
+
+def _both(first: Writer, second: Writer) -> Writer:
+    def write(w: Waves, value: Array) -> None:
+        first(w, value)
+        second(w, value)
+
+    return write
 
 
 def _applying(function: Function, sources: Sequence[Reader], results: Sequence[Writer]) -> Run:
@@ -158,7 +194,9 @@ def _implicit_source(step: Step, denormals: Denormals, slot: Slot) -> Reader:
     if slot.place == "scc":
         return _filtered(step.read(Reg(SCC)), [lambda x: x.astype(BOOL)])
     operand = _IMPLICIT.get(slot.place) or step.instruction.defs[0]
-    return _filtered(step.read(operand, slot.dtype.itemsize), _typing(step, denormals, slot.dtype))
+    high = slot.dtype.itemsize == 2 and _flag(step, "op_sel", _RESULT_BIT)
+    filters = [_high_half] * high + _typing(step, denormals, slot.dtype)
+    return _filtered(step.read(operand, slot.dtype.itemsize), filters)
 
 
 def _finishing(step: Step, denormals: Denormals, dtype: Type) -> list[Filter]:
@@ -191,7 +229,9 @@ def _clamp_nan_to_zero(x: Array) -> Array:
     return np.where(x > 0, np.minimum(x, 1), 0)
 
 
-def _result(step: Step, denormals: Denormals, slot: Slot, operand: Operand) -> Writer:
+def _result(
+    step: Step, denormals: Denormals, slot: Slot, operand: Operand, keeps_half: bool = False
+) -> Writer:
     if slot.dtype == BOOL and slot.place != "scc":
         return step.write_mask(operand)
     write = step.write(operand, slot.dtype.itemsize)
@@ -199,7 +239,7 @@ def _result(step: Step, denormals: Denormals, slot: Slot, operand: Operand) -> W
     if modifiers.keys() & {"dst_sel", "src0_sel", "src1_sel"}:
         select, unused = modifiers.get("dst_sel", _DWORD), modifiers.get("dst_unused", 0)
         write = _inserting(step, operand, write, select, unused)
-    elif slot.dtype.itemsize == 2:
+    elif keeps_half:
         half = _HIGH_WORD if _flag(step, "op_sel", _RESULT_BIT) else _LOW_WORD
         write = _inserting(step, operand, write, half, _PRESERVE)
     finish = _chain(_finishing(step, denormals, slot.dtype))
@@ -263,6 +303,14 @@ def _bind_dot_of_halves(step: Step) -> Run:
     return _applying(_function(step, operation), [pair(0), pair(1), addend], [result])
 
 
+def _bind_mixed_dot(size: int, step: Step) -> Run:
+    """Here `neg` marks a source as signed."""
+    signs = _flag(step, "neg", 0), _flag(step, "neg", 1)
+    function = mixed_dot(size, *signs, _flag(step, "clamp", 0))
+    sources = [step.read(operand) for operand in step.instruction.uses]
+    return _applying(function, sources, [step.write(step.instruction.defs[0])])
+
+
 def _mixed_source(step: Step, denormals: Denormals, index: int, operand: Operand) -> Reader:
     """A float, or either half of a register widened to one."""
     signs = _flag(step, "abs", index), _flag(step, "neg", index)
@@ -291,7 +339,7 @@ def _bind_mixed(single_name: str, half: int | None, step: Step) -> Run:
 
 _PACKED = """v_mad_i16 v_mad_u16 v_mul_lo_u16 v_add_nc_i16 v_add_nc_u16 v_sub_nc_i16 v_sub_nc_u16
     v_lshlrev_b16 v_lshrrev_b16 v_ashrrev_i16 v_max_i16 v_max_u16 v_min_i16 v_min_u16
-    v_fma_f16 v_fmac_f16 v_add_f16 v_mul_f16 v_min_f16 v_max_f16"""
+    v_fma_f16 v_fmac_f16 v_add_f16 v_mul_f16 v_min_f16 v_max_f16 v_minimum_f16 v_maximum_f16"""
 
 BINDERS: dict[str, Binder] = {
     **{
@@ -304,4 +352,6 @@ BINDERS: dict[str, Binder] = {
         for form, half in (("mix_f32", None), ("mixlo_f16", _LOW_WORD), ("mixhi_f16", _HIGH_WORD))
     },
     **dict.fromkeys(("v_dot2_f32_f16", "v_dot2_i32_i16", "v_dot2_u32_u16"), _bind_dot_of_halves),
+    "v_dot4_i32_iu8": partial(_bind_mixed_dot, 8),
+    "v_dot8_i32_iu4": partial(_bind_mixed_dot, 4),
 }

@@ -28,8 +28,8 @@ class Operands(NamedTuple):
 
 def read_operands(step: Step) -> Operands:
     address, descriptor, scalar_offset = step.instruction.uses[-3:]
-    if any(step.modifiers.get(name) for name in ("addr64", "tfe", "lds")):
-        step.unsupported("addr64, tfe or lds on a buffer instruction")
+    if any(step.modifiers.get(name) for name in ("tfe", "lds")):
+        step.unsupported("tfe or lds on a buffer instruction")
     parts = step.dwords(address) if isinstance(address, Reg) else []
     index = step.deciding(parts[0] if step.modifiers.get("idxen") else None)
     offset = step.deciding(parts[-1] if step.modifiers.get("offen") else None)
@@ -55,21 +55,22 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _layout(*words: bytes) -> _Layout:
+def _layout(generation: int, *words: bytes) -> _Layout:
     columns = np.array([np.frombuffer(word, U32) for word in words], I64)
     if (columns == columns[:, :1]).all():
         columns = columns[:, :1]
 
     def field(name: str) -> Array:
-        first, width = BufferDescriptor.fields(10)[name]
+        first, width = BufferDescriptor.fields(generation)[name]
         return columns[first // 32, :, None] >> first % 32 & (1 << width) - 1
 
-    stride, bounds = field("stride"), field("oob_select")
+    stride, swizzled, adds_lane = field("stride"), field("swizzle_enable") != 0, field("add_tid")
     records = field("records") * (field("format") != 0)
-    interleaved, adds_lane = (
-        field("swizzle_enable") * (8 << field("index_stride")),
-        field("add_tid"),
-    )
+    interleaved = swizzled * (8 << field("index_stride"))
+    if generation >= 10:
+        bounds = field("oob_select")
+    else:
+        bounds = np.where((stride == 0) | (generation == 8) & ~swizzled, Bounds.RAW, Bounds.INDEX)
     if np.ptp(interleaved) or np.ptp(adds_lane):
         raise Fault("the emulator needs all waves to agree on whether a buffer is swizzled")
     raw = (bounds == Bounds.RAW) & ~((interleaved != 0) & (stride != 0))
@@ -90,10 +91,13 @@ def locator(step: Step, size: int) -> Locate:
     operands, lane = read_operands(step), np.arange(step.lanes)
     indexed = bool(step.modifiers.get("idxen"))
     unit = size if "atomic" in step.opcode.flags else min(size, 4)
+    generation = step.target.generation
+    if step.modifiers.get("addr64"):
+        return _pointer_locator(step, operands, size)
     step.keeps |= SCRATCH_CONTENTS
 
     def locate(w: Waves) -> list[Piece]:
-        layout = _layout(*[word(w).tobytes() for word in operands.descriptor])
+        layout = _layout(generation, *[word(w).tobytes() for word in operands.descriptor])
         offset, scalar_offset = operands.offset(w), operands.scalar_offset(w)
         base = layout.base + scalar_offset
         if layout.adds_lane and layout.base[0, 0] >> 47 == SCRATCH_ADDRESS >> 47:
@@ -102,7 +106,8 @@ def locator(step: Step, size: int) -> Locate:
             return [in_scratch(w, w.active, base, offset, size)]
         index = operands.element(w) + lane if layout.adds_lane else operands.element(w)
         record = index * layout.stride
-        limit = np.minimum(layout.offset_limit, layout.byte_limit - scalar_offset - record)
+        checked = record + scalar_offset if generation >= 8 else record
+        limit = np.minimum(layout.offset_limit, layout.byte_limit - checked)
         room = limit * (index < layout.index_limit) - offset
         if not layout.interleaved and not np.count_nonzero((room < size) & w.active):
             return [
@@ -114,6 +119,19 @@ def locator(step: Step, size: int) -> Locate:
             addresses = w.spread(base + _position(layout, index, offset.astype(I64) + start))
             pieces.append(Piece(w.batch.memory, lanes, addresses.reshape(-1)[lanes], start, unit))
         return pieces
+
+    return locate
+
+
+def _pointer_locator(step: Step, operands: Operands, size: int) -> Locate:
+    """GFX6 and GFX7 can add a 64-bit address, and then check no range."""
+    pointer = step.deciding(step.instruction.uses[-3], 8)
+
+    def locate(w: Waves) -> list[Piece]:
+        words = (word(w).tobytes() for word in operands.descriptor)
+        base = _layout(step.target.generation, *words).base + operands.scalar_offset(w)
+        addresses = base + operands.offset(w) + pointer(w).view(I64)
+        return [Piece(w.batch.memory, w.active_lanes, w.of_active(addresses), 0, size)]
 
     return locate
 

@@ -7,21 +7,25 @@ from functools import partial
 import numpy as np
 
 from lanewise.emulator.memory import Array, Fault
-from lanewise.emulator.mode import DENORMAL_FIELD, ROUNDING_FIELD
+from lanewise.emulator.mode import DENORMAL_FIELD, GPR_INDEXING_FIELD, ROUNDING_FIELD
 from lanewise.emulator.translate.step import Binder, Run, Step, nothing
 from lanewise.emulator.vector import I64, U32, U64
 from lanewise.emulator.waves import PRIVATE_APERTURE, SHARED_APERTURE, Status, Waves
-from lanewise.isa.instruction import EXEC, FLAT_SCRATCH, SCC, VCC, Reg
+from lanewise.isa.instruction import EXEC, FLAT_SCRATCH, M0, SCC, VCC, Reg
 
 _MODE, _MEMORY_BASES = 1, 15
 _FLAT_SCRATCH_HALVES = {20: Reg(FLAT_SCRATCH), 21: Reg(FLAT_SCRATCH + 1)}
 _SHADER_CYCLES = 29
 _DEBUG_TRAP = 3
+_DEALLOCATE_VGPRS = 3
+_WORKGROUP_BARRIER = 0xFFFF
 
 _NO_EFFECT = """s_nop s_sleep s_wakeup s_setprio s_clause s_inst_prefetch s_icache_inv s_version
     s_waitcnt s_waitcnt_vscnt s_waitcnt_vmcnt s_waitcnt_expcnt s_waitcnt_lgkmcnt s_waitcnt_depctr
     s_wait_idle s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm s_delay_alu
     s_cbranch_cdbgsys s_cbranch_cdbguser s_cbranch_cdbgsys_or_user s_cbranch_cdbgsys_and_user
+    s_wait_loadcnt s_wait_storecnt s_wait_samplecnt s_wait_bvhcnt s_wait_expcnt s_wait_dscnt
+    s_wait_kmcnt s_wait_loadcnt_dscnt s_wait_storecnt_dscnt s_wait_event s_sleep_var
     v_nop v_pipeflush v_clrexcp ds_nop"""
 
 
@@ -93,6 +97,37 @@ def _pausing(status: Status, step: Step) -> Run:
 
     def run(w: Waves) -> None:
         w.status = status
+
+    return run
+
+
+def _split_barrier(waits: bool, step: Step) -> Run:
+    """The waves meet at the wait; the signal needs only to have come before it."""
+    if step.immediate(step.instruction.uses[0]) & 0xFFFF != _WORKGROUP_BARRIER:
+        step.unsupported("named barriers")
+    return _pausing(Status.AT_BARRIER, step) if waits else nothing
+
+
+def _send_message(step: Step) -> Run:
+    message = step.immediate(step.instruction.uses[0])
+    if step.target.generation < 11 or message != _DEALLOCATE_VGPRS:
+        step.unsupported(f"message {message}")
+    return nothing
+
+
+def _set_indexing(step: Step) -> Run:
+    """M0 has the index in its lowest byte, and the operands that it moves in bits 12 to 15."""
+    uses, form = step.instruction.uses, step.name.rpartition("_")[2]
+    fields = {"on": ((0, 0xFF), (12, 15)), "idx": ((0, 0xFF),), "mode": ((12, 15),)}[form]
+    parts = [(step.read(use), at, mask) for use, (at, mask) in zip(uses, fields, strict=True)]
+    old, write = step.kept(M0), step.write(Reg(M0))
+    others = 0xF0FF ^ sum(mask << at for at, mask in fields)  # Nobody relies on the other bits.
+    mode = step.mode.with_field(*GPR_INDEXING_FIELD, 1) if form == "on" else step.mode
+    step.ends_block = True
+
+    def run(w: Waves) -> None:
+        write(w, sum(((read(w) & mask) << at for read, at, mask in parts), old(w) & others))
+        w.mode = mode
 
     return run
 
@@ -172,6 +207,13 @@ BINDERS: dict[str, Binder] = {
     "s_swappc_b64": partial(_calling, _set_pc),
     "s_call_b64": partial(_calling, _branch),
     "s_barrier": partial(_pausing, Status.AT_BARRIER),
+    "s_barrier_signal": partial(_split_barrier, False),
+    "s_barrier_wait": partial(_split_barrier, True),
+    "s_sendmsg": _send_message,
+    "s_set_gpr_idx_on": _set_indexing,
+    "s_set_gpr_idx_idx": _set_indexing,
+    "s_set_gpr_idx_mode": _set_indexing,
+    "s_set_gpr_idx_off": lambda step: _setting_mode(step, *GPR_INDEXING_FIELD, 0),
     "s_endpgm": partial(_pausing, Status.ENDED),
     "s_trap": _trap,
     "s_code_end": _past_the_end,

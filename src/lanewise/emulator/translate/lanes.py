@@ -9,8 +9,8 @@ import numpy as np
 from lanewise.emulator.memory import Array
 from lanewise.emulator.translate.step import Binder, Reader, Run, Step, nothing
 from lanewise.emulator.vector import U32, U64, reverse_bits
-from lanewise.emulator.waves import Waves
-from lanewise.isa.instruction import M0, VGPR0, Reg
+from lanewise.emulator.waves import Waves, members, pack_mask
+from lanewise.isa.instruction import M0, NULL, VGPR0, Reg
 
 _NO_LANE = -1
 
@@ -77,14 +77,20 @@ def masked_by_dpp(step: Step, run: Run) -> Run:
     rows, banks = modifiers.get("row_mask", 15), modifiers.get("bank_mask", 15)
     chosen = (rows >> (lane >> 4) & banks >> (lane >> 2 & 3) & 1).astype(bool)
     zero_fills, fetch_inactive = modifiers.get("bound_ctrl"), bool(modifiers.get("fi"))
-    number = step.register(step.instruction.defs[0]).first
-    old = step.kept(number)
+    *masks, number = members(step.writes) or [NULL]
+    if number < VGPR0:
+        masks.append(number)
+    else:
+        step.kept(number)
 
     def run_masked(w: Waves) -> None:
-        before = old(w)
+        before = w.registers[number]
         run(w)
         enabled = chosen if zero_fills else chosen & _readable(w, sources, fetch_inactive)
-        w.registers[number] = np.where(enabled, w.registers[number], before)
+        if number >= VGPR0:
+            w.registers[number] = np.where(enabled, w.registers[number], before)
+        for index, word in enumerate(masks):
+            w.registers[word] = w.registers[word] & pack_mask(w.spread(enabled))[:, index, None]
 
     return run_masked
 
@@ -124,7 +130,7 @@ def _write_lane(step: Step) -> Run:
 
 def _permute_rows(other_row: int, step: Step) -> Run:
     step.crosses_lanes()
-    read, low, high = map(step.read, step.instruction.uses)
+    read, *selectors = map(step.read, step.instruction.uses)
     destination = step.register(step.instruction.defs[0])
     old, write = step.kept(destination.first), step.write(destination)
     fetch_inactive, zero_fills = (step.modifiers.get("op_sel", 0) >> bit & 1 for bit in (0, 1))
@@ -132,14 +138,24 @@ def _permute_rows(other_row: int, step: Step) -> Run:
     rows, shifts = lane & ~15 ^ other_row, (4 * (lane & 15)).astype(U64)
 
     def run(w: Waves) -> None:
-        selectors = high(w).astype(U64) << 32 | low(w)
-        sources = rows + (selectors >> shifts & 15).astype(int)
+        columns = selectors[0](w)  # Each lane's own, or else four bits for each in two SGPRs.
+        if len(selectors) == 2:
+            columns = (selectors[1](w).astype(U64) << 32 | columns) >> shifts
+        sources = rows + (columns & 15).astype(int)
         value = _from_lanes(read(w), sources)
         if not fetch_inactive:
             value = np.where(_from_lanes(w.active, sources), value, 0 if zero_fills else old(w))
         write(w, value)
 
     return run
+
+
+def _swap_wave_halves(step: Step) -> Run:
+    if step.lanes == 32:
+        return nothing
+    step.crosses_lanes()
+    read, write = step.read(step.instruction.uses[0]), step.write(step.instruction.defs[0])
+    return lambda w: write(w, np.roll(read(w), 32, 1))
 
 
 def _swizzle_sources(pattern: int, lane: Array) -> Array:
@@ -163,9 +179,10 @@ def _swizzle(step: Step) -> Run:
 
 
 def _addressed_lanes(step: Step) -> Reader:
-    """The lane that each byte address names. Waves that can be 32 wide permute within 32 lanes."""
+    """The lane that each byte address names. GFX10 and GFX11 permute within 32 lanes."""
     step.crosses_lanes()
-    reach, offset = min(step.target.wave_sizes), step.modifiers.get("offset", 0)
+    reach = 32 if step.target.generation in (10, 11) else step.lanes
+    offset = step.modifiers.get("offset", 0)
     address, first = step.read(step.instruction.uses[0]), np.arange(step.lanes) & -reach
     return lambda w: first + (address(w) + offset >> 2 & reach - 1)
 
@@ -203,6 +220,19 @@ def _swap(step: Step) -> Run:
     return _exchange(
         step, *map(step.register, (step.instruction.defs[0], step.instruction.uses[0]))
     )
+
+
+def _swap_halves(step: Step) -> Run:
+    a, b = map(step.register, (step.instruction.defs[0], step.instruction.uses[0]))
+    a_at, b_at = (16 * (step.modifiers.get("op_sel", 0) >> bit & 1) for bit in (3, 0))
+    read_a, read_b, write_a, write_b = step.read(a), step.read(b), step.write(a), step.write(b)
+
+    def run(w: Waves) -> None:
+        difference = (read_a(w) >> a_at ^ read_b(w) >> b_at) & 0xFFFF
+        write_a(w, read_a(w) ^ difference << a_at)
+        write_b(w, read_b(w) ^ difference << b_at)
+
+    return run
 
 
 def _relative(step: Step) -> Run:
@@ -243,7 +273,11 @@ BINDERS: dict[str, Binder] = {
     "v_writelane_b32": _write_lane,
     "v_permlane16_b32": partial(_permute_rows, 0),
     "v_permlanex16_b32": partial(_permute_rows, 16),
+    "v_permlane16_var_b32": partial(_permute_rows, 0),
+    "v_permlanex16_var_b32": partial(_permute_rows, 16),
+    "v_permlane64_b32": _swap_wave_halves,
     "v_swap_b32": _swap,
+    "v_swap_b16": _swap_halves,
     "ds_swizzle_b32": _swizzle,
     "ds_bpermute_b32": _pull,
     "ds_permute_b32": _push,

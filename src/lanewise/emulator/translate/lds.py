@@ -7,14 +7,24 @@ import re
 import numpy as np
 
 from lanewise.emulator import atomics
+from lanewise.emulator.memory import Fault
 from lanewise.emulator.translate.spaces import in_lds
 from lanewise.emulator.translate.step import Reader, Run, Step
-from lanewise.emulator.translate.transfer import Locate, Width, bind_atomic, bind_load, bind_store
-from lanewise.emulator.vector import U32
+from lanewise.emulator.translate.transfer import (
+    Locate,
+    Piece,
+    Width,
+    bind_atomic,
+    bind_load,
+    bind_store,
+)
+from lanewise.emulator.vector import I64, U32
+from lanewise.emulator.waves import Waves
 from lanewise.isa.instruction import M0, Reg
+from lanewise.isa.targets import Feature
 
 _TRANSFER = re.compile(r"ds_(read|write)(2|2st64|_addtid)?_([biu])(\d+)(_d16)?(_hi)?")
-_ATOMIC = re.compile(r"ds_([a-z]+)(?:_rtn)?_([biuf])(32|64)")
+_ATOMIC = re.compile(r"ds_([a-z]+|cond_sub|sub_clamp)(?:_rtn)?_([biuf])(32|64)")
 _ATOMIC_NAMES = {
     "add f": "fadd",
     "min i": "smin",
@@ -26,6 +36,9 @@ _ATOMIC_NAMES = {
     "wrxchg b": "swap",
     "cmpst b": "cmpswap",
     "cmpst f": "fcmpswap",
+    "cmpstore b": "cmpswap",
+    "cmpstore f": "fcmpswap",
+    "sub_clamp u": "csub",
 }
 
 
@@ -40,10 +53,22 @@ def bind(step: Step) -> Run:
 
 def _locator(step: Step, address: Reader, offsets: list[int], size: int) -> Locate:
     """The sum of address and offset wraps at 32 bits."""
-    return lambda w: [
-        in_lds(step, w, w.active, address(w) + offset, index * size, size)
-        for index, offset in enumerate(offsets)
-    ]
+    limit = step.deciding(Reg(M0)) if step.target.has(Feature.LDS_NEEDS_M0) else None
+
+    def locate(w: Waves) -> list[Piece]:
+        base = address(w)
+        if limit:
+            # GFX6 checks the address before it adds the offset, so that sum must not wrap.
+            start = base.astype(I64) if step.target.generation == 6 else base
+            beyond = w.active & ((start + max(offsets)).astype(I64) + size > limit(w))
+            if beyond.any():
+                raise Fault("stray LDS access: beyond the limit in M0", int(beyond.argmax()))
+        return [
+            in_lds(step, w, w.active, base + offset, index * size, size)
+            for index, offset in enumerate(offsets)
+        ]
+
+    return locate
 
 
 def _lane_address(step: Step) -> Reader:

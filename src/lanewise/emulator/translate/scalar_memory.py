@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from lanewise.emulator.memory import Array, Fault, Memory
 from lanewise.emulator.translate.step import Binder, Reader, Run, Step, nothing
-from lanewise.emulator.vector import I64, U32, U64
+from lanewise.emulator.vector import I64, U32, U64, Type
 from lanewise.emulator.waves import Waves
 from lanewise.isa.instruction import Reg
 
+_LOAD = re.compile(r"s_(buffer_)?load_(?:dword(?:x\d+)?|b96|([iu])(8|16))")
+
 
 def bind(step: Step) -> Run:
-    if step.name.startswith("s_load_dword"):
-        load = _pointer_load(step)
-    elif step.name.startswith("s_buffer_load_dword"):
-        load = _buffer_load(step)
-    else:
-        step.unsupported()
+    match = _LOAD.fullmatch(step.name) or step.unsupported()
     step.repeatable = False
     writers = [step.write(register) for register in step.dwords(step.instruction.defs[0])]
+    element = np.dtype(f"{match[2]}{int(match[3]) // 8}") if match[2] else U32
+    load = (_buffer_load if match[1] else _pointer_load)(step, element, len(writers))
 
     def run(w: Waves) -> None:
         try:
@@ -27,44 +28,43 @@ def bind(step: Step) -> Run:
         except Fault as fault:
             fault.element = None if fault.element is None else fault.element * step.lanes
             raise
-        for write, column in zip(writers, values.T.copy()[:, :, None], strict=True):
+        for write, column in zip(writers, values.T.astype(U32, "C")[:, :, None], strict=True):
             write(w, column)
 
     return run
 
 
-def _pointer_load(step: Step) -> Reader:
+def _pointer_load(step: Step, element: Type, count: int) -> Reader:
     base, offset = (
         step.deciding(step.instruction.uses[0], 8),
         step.deciding(step.instruction.uses[1]),
     )
-    immediate = step.modifiers.get("offset", 0)
-    dtype = np.dtype((U32, (step.register(step.instruction.defs[0]).size,)))
+    immediate, dtype = step.modifiers.get("offset", 0), np.dtype((element, (count,)))
 
     def load(w: Waves) -> Array:
-        addresses = base(w).view(I64) + offset(w) + immediate & ~3
+        addresses = base(w).view(I64) + offset(w) + immediate & -element.itemsize
         return _through_cache(step, w.batch.memory, addresses.reshape(-1), dtype)
 
     return load
 
 
-def _buffer_load(step: Step) -> Reader:
+def _buffer_load(step: Step, element: Type, count: int) -> Reader:
     """Each dword is checked against the descriptor's size. The offset does not wrap."""
     first = step.register(step.instruction.uses[0]).first
     pointer, records = step.deciding(Reg(first), 8), step.deciding(Reg(first + 2))
     offset = step.deciding(step.instruction.uses[1])
     step.reads |= 1 << first + 3
-    count = step.register(step.instruction.defs[0]).size
     within = step.modifiers.get("offset", 0) + 4 * np.arange(count)
+    stride_mask = 0 if step.target.generation == 8 else 0x3FFF  # GFX8 always counts bytes.
 
     def load(w: Waves) -> Array:
         word = pointer(w).view(I64)
-        offsets = offset(w) + within & ~3
-        inside = (offsets >= 0) & (offsets < records(w) * np.maximum(word >> 48 & 0x3FFF, 1))
-        addresses = (word & (1 << 48) - 4) + offsets
-        values = np.zeros(inside.shape, U32)
+        offsets = offset(w) + within & -element.itemsize
+        inside = (offsets >= 0) & (offsets < records(w) * np.maximum(word >> 48 & stride_mask, 1))
+        addresses = (word & (1 << 48) - element.itemsize) + offsets
+        values = np.zeros(inside.shape, element)
         try:
-            values[inside] = _through_cache(step, w.batch.memory, addresses[inside], U32)
+            values[inside] = _through_cache(step, w.batch.memory, addresses[inside], element)
         except Fault as fault:
             fault.element = int(inside.nonzero()[0][fault.element or 0])
             raise
@@ -73,11 +73,9 @@ def _buffer_load(step: Step) -> Reader:
     return load
 
 
-def _through_cache(
-    step: Step, memory: Memory, addresses: Array, dtype: np.dtype[np.generic]
-) -> Array:
+def _through_cache(step: Step, memory: Memory, addresses: Array, dtype: Type) -> Array:
     values = memory.gather(addresses, dtype)
-    if memory.has_stores and not step.modifiers.get("glc"):
+    if memory.has_stores and not step.is_coherent:
         for region, chosen, offsets in memory.split(addresses, dtype.itemsize, store=False):
             if region.before_stores is not None:
                 changed = region.before_stores.gather(offsets, dtype) != values[chosen]
@@ -106,6 +104,7 @@ BINDERS: dict[str, Binder] = {
     "s_dcache_inv": _invalidate,
     "s_dcache_inv_vol": _invalidate,
     "s_dcache_wb": lambda step: nothing,
+    "s_dcache_wb_vol": lambda step: nothing,
     "s_gl1_inv": lambda step: nothing,
     "s_memtime": _read_clock,
     "s_memrealtime": _read_clock,

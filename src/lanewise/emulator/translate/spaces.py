@@ -10,6 +10,7 @@ from lanewise.emulator.translate.step import Step
 from lanewise.emulator.translate.transfer import Piece
 from lanewise.emulator.vector import I64
 from lanewise.emulator.waves import SCRATCH_ADDRESS, Waves
+from lanewise.isa.opcodes import Format
 from lanewise.isa.targets import Feature
 
 
@@ -37,8 +38,13 @@ def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size
                 _first(outside),
             )
         chosen = chosen & ~outside
-    if size > 4 and batch.checks and batch.workgroup_processor:
-        _check_alignment(step, chosen, offsets, size)
+    if batch.checks and _needs_alignment(step, size, batch.workgroup_processor):
+        misaligned = chosen & (offsets & (1 << (size - 1).bit_length()) - 1 != 0)
+        if misaligned.any():
+            offset = offsets.flat[_first(misaligned)]
+            raise Fault(
+                f"hazard LdsMisaligned: {size} bytes at offset {offset}", _first(misaligned)
+            )
     lanes = w.active_lanes if chosen is w.active else flat_indices(chosen)
     addresses = (w.ids // batch.waves_per_workgroup * batch.lds_stride)[:, None] + offsets
     piece = Piece(batch.lds, lanes, addresses.reshape(-1)[lanes], start, size)
@@ -50,15 +56,10 @@ def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size
     return piece
 
 
-def _check_alignment(step: Step, chosen: Array, offsets: Array, size: int) -> None:
+def _needs_alignment(step: Step, size: int, workgroup_processor: bool) -> bool:
     if step.target.has(Feature.LDS_MISALIGNED_BUG):
-        misaligned = chosen & (offsets & (7 if size == 8 else 15) != 0)
-        if misaligned.any():
-            raise Fault(
-                f"hazard LdsMisaligned: {size} bytes at offset {offsets.flat[_first(misaligned)]} "
-                f"in workgroup-processor mode",
-                _first(misaligned),
-            )
+        return size > 4 and workgroup_processor
+    return step.opcode.format is Format.DS and not step.target.has(Feature.UNALIGNED_ACCESS)
 
 
 def in_scratch(w: Waves, chosen: Array, base: Array, offsets: Array, size: int) -> Piece:

@@ -140,6 +140,11 @@ class Step:
         self.touched |= entry[4]
         return closure
 
+    @property
+    def is_coherent(self) -> bool:
+        """Whether a load passes by the nearest cache."""
+        return bool(self.modifiers.get("glc") or self.modifiers.get("scope"))
+
     def unsupported(self, what: str = "this instruction") -> NoReturn:
         raise Fault(f"the emulator does not implement {what}")
 

@@ -14,7 +14,8 @@ from lanewise.emulator.translate.step import Reader, Run, Step
 from lanewise.emulator.vector import U32
 from lanewise.emulator.waves import Waves
 from lanewise.errors import ExecutionError
-from lanewise.isa.instruction import Operand, RegList
+from lanewise.isa.instruction import Operand, Reg, RegList
+from lanewise.isa.targets import Feature
 
 # Takes the descriptor's words and the operands of the lanes that use it; gives their results.
 Execute = Callable[[Waves, list[int], list[Array]], Sequence[Array]]
@@ -58,7 +59,7 @@ def _data(step: Step) -> list[Reader]:
 
 
 def bind_formatted(step: Step) -> Run:
-    if "_hi_" in step.name:
+    if "_hi_" in step.name or step.modifiers.get("addr64"):
         step.unsupported()
     descriptor, *address = read_operands(step)
     components, d16 = len(step.name.rpartition("_")[2]), "_d16_" in step.name
@@ -84,7 +85,12 @@ def bind_image(step: Step) -> Run:
         coordinates.regs if isinstance(coordinates, RegList) else [coordinates]
     )
     dwords = [dword for part in parts for dword in step.dwords(part)]
-    count = images.address_count(step.target, step.instruction)
+    image_type = None
+    if not step.target.has(Feature.NSA):  # The descriptor's type says how many addresses there are.
+        word = step.select_on(Reg(step.register(image).first + 3))
+        image_type = word >> 28 if word and word >> 31 else None
+    count = images.address_count(step.target, step.instruction, image_type)
+    dwords += [Reg(dwords[-1].first + n) for n in range(1, count - len(dwords) + 1)]
     address = [step.deciding(dword) for dword in dwords[:count]]
     descriptor = [step.deciding(word) for part in (image, *sampler) for word in step.dwords(part)]
     image_words = step.register(image).size

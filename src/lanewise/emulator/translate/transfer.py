@@ -154,9 +154,10 @@ def _store_doubts(w: Waves, pieces: Sequence[Piece], width: Width, sources: Sequ
 
 
 def _refuse_undefined(undefined: Array, piece: Piece, width: Width, sources: Sequence[Reg]) -> None:
-    # A vector of three is stored as one of four, whose last element is padding.
-    padding = {4: 1, 8: 2, 16: 8}.get(width.size, 0)
-    lanes, offsets = undefined[:, : max(width.size - padding - piece.start, 0)].nonzero()
+    # A vector of three is stored as one of four, and neighbouring stores may have been merged.
+    at = piece.start + np.arange(piece.size)
+    padding = (at % 4 == 3) | (at % 8 >= 6) | (at >= 8) & (width.size == 16)
+    lanes, offsets = (undefined & ~padding).nonzero()
     if len(lanes):
         number = sources[(piece.start + offsets[0]) // 4].first
         raise undefined_fault(number, "is stored", piece.lane(int(lanes[0])))

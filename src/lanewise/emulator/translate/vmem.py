@@ -20,12 +20,20 @@ from lanewise.emulator.translate.transfer import (
     bind_store,
 )
 from lanewise.emulator.vector import I64, U32, join
-from lanewise.emulator.waves import PRIVATE_APERTURE, SCRATCH_CONTENTS, SHARED_APERTURE, Waves
+from lanewise.emulator.waves import (
+    PRIVATE_APERTURE,
+    SCRATCH_ADDRESS,
+    SCRATCH_CONTENTS,
+    SHARED_APERTURE,
+    Waves,
+)
 from lanewise.isa.instruction import FLAT_SCRATCH, Operand, Reg
 from lanewise.isa.opcodes import Format
+from lanewise.isa.targets import Feature
 
 _TRANSFER = re.compile(r"\w+?_(load|store)_([us]?)(byte|short|dword)(?:x(\d))?(_d16)?(_hi)?")
-_ATOMIC = re.compile(r"\w+?_atomic_([a-z]+)(_x2)?")
+_ATOMIC = re.compile(r"\w+?_atomic_([a-z]+|add_f32|cond_sub_u32|sub_clamp_u32)(_x2)?")
+_ATOMIC_NAMES = {"add_f32": "fadd", "cond_sub_u32": "cond_sub", "sub_clamp_u32": "csub"}
 _BYTES = {"byte": 1, "short": 2, "dword": 4}
 
 
@@ -48,12 +56,13 @@ def _bind(step: Step, locator: Callable[[Step, int], Locate], data_index: int) -
             return bind_load(step, locator(step, size), width)
         data = step.dwords(step.instruction.uses[data_index])
         return bind_store(step, locator(step, size), width, data)
-    match = _ATOMIC.fullmatch(step.name)
-    if not match or match[1] not in atomics.OPERATIONS:
+    match = _ATOMIC.fullmatch(step.name) or step.unsupported()
+    operation = _ATOMIC_NAMES.get(match[1], match[1])
+    if operation not in atomics.OPERATIONS:
         step.unsupported()
     size, first = 8 if match[2] else 4, step.register(step.instruction.uses[data_index])
     expected = Reg(first.first + size // 4) if match[1].endswith("cmpswap") else None
-    return bind_atomic(step, locator(step, size), match[1], size, first, expected)
+    return bind_atomic(step, locator(step, size), operation, size, first, expected)
 
 
 def _address_operands(step: Step) -> tuple[Operand, Operand, int]:
@@ -78,6 +87,8 @@ def _global_locator(step: Step, size: int) -> Locate:
 def _flat_scratch(step: Step) -> Reader:
     """Not recorded as a source: most flat accesses do not use it, and garbage in it is a stray."""
     step.keeps |= SCRATCH_CONTENTS
+    if not step.target.has(Feature.SCRATCH_INSTS):  # It is a size, and an offset in 256 bytes.
+        return lambda w: SCRATCH_ADDRESS + (w.registers[FLAT_SCRATCH + 1].astype(I64) << 8)
     return lambda w: join(w.registers[FLAT_SCRATCH + 1], w.registers[FLAT_SCRATCH])
 
 
@@ -119,7 +130,6 @@ _FLAT_LOCATORS = {
 }
 
 # The emulator has no vector caches.
-BINDERS: dict[str, Binder] = dict.fromkeys(
-    ("buffer_gl0_inv", "buffer_gl1_inv", "buffer_wbinvl1", "buffer_wbinvl1_vol"),
-    lambda step: nothing,
-)
+_CACHE_CONTROL = """buffer_gl0_inv buffer_gl1_inv buffer_wbinvl1 buffer_wbinvl1_vol
+    buffer_wbinvl1_sc global_inv global_wb global_wbinv"""
+BINDERS: dict[str, Binder] = dict.fromkeys(_CACHE_CONTROL.split(), lambda step: nothing)

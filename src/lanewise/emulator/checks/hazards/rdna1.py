@@ -1,66 +1,52 @@
-"""Finds sequences of instructions that a chip executes wrongly unless something separates them.
-
-Each hazard is a small automaton. Its state is a set of bits, so the states of two paths join by
-`or`, and zero is safe. It returns None for the instruction that springs the hazard.
-"""
+"""The hazards of GFX10.1. Later chips keep VcmpxPermlane."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache, partial
-from typing import NamedTuple
+from functools import partial
 
+from lanewise.emulator.checks.hazards.automaton import (
+    EXEC_PAIR,
+    SA_SDST,
+    SGPRS,
+    VECTOR_ALU,
+    VECTOR_MEMORY,
+    VM_VSRC,
+    Hazard,
+    drains,
+    registers_of,
+    wait_states,
+)
 from lanewise.emulator.checks.waits import limits
-from lanewise.emulator.memory import Fault
 from lanewise.emulator.translate.step import Step, span
-from lanewise.isa.instruction import EXEC, Reg, RegList
+from lanewise.isa.instruction import EXEC, RegList
 from lanewise.isa.opcodes import Format, Kind, Unit
-from lanewise.isa.targets import Feature, Target
-
-_SGPRS = span(0, 128)
-_EXEC = span(EXEC, 2)
-_VECTOR_ALU = (Unit.VALU, Unit.TRANS)
-_VECTOR_MEMORY = (Unit.VMEM, Unit.FLAT)
-_VM_VSRC, _SA_SDST = 0b11100, 0b1  # Fields of s_waitcnt_depctr.
-_CALLS = ("s_swappc_b64", "s_setpc_b64", "s_call_b64")
-
-
-class Hazard(NamedTuple):
-    feature: Feature
-    name: str
-    advance: Callable[[int, Step], int | None]
-    cause: str
-
-
-def _drains(step: Step, field: int) -> bool:
-    return step.name == "s_waitcnt_depctr" and not step.immediate(step.instruction.uses[0]) & field
+from lanewise.isa.targets import Feature
 
 
 def _counter_of(step: Step) -> str | None:
     if step.opcode.unit is Unit.LDS:
         return "lgkmcnt"
-    if step.opcode.unit in _VECTOR_MEMORY:
+    if step.opcode.unit in VECTOR_MEMORY:
         return "vmcnt" if step.writes else "vscnt"
     return None
 
 
 def _vmem_to_scalar_write(counter: str, read: int, step: Step) -> int | None:
     if _counter_of(step) == counter:
-        return read | step.reads & _SGPRS | span(EXEC, step.lanes // 32)
+        return read | step.reads & SGPRS | span(EXEC, step.lanes // 32)
     if not read:
         return 0
     allowed = limits(step)
     idle = allowed.get(counter) == 0 or (len(allowed) == 3 and not any(allowed.values()))
-    if idle or step.opcode.unit in _VECTOR_ALU or _drains(step, _VM_VSRC):
+    if idle or step.opcode.unit in VECTOR_ALU or drains(step, VM_VSRC):
         return 0
-    written = (span(*operand) for operand in step.instruction.defs if isinstance(operand, Reg))
-    return None if any(registers & read for registers in written) else read
+    return None if any(registers_of(result) & read for result in step.instruction.defs) else read
 
 
 def _smem_to_vector_write(read: int, step: Step) -> int | None:
     if step.opcode.unit is Unit.SMEM:
         return read | step.reads
-    if step.opcode.unit in _VECTOR_ALU:
+    if step.opcode.unit in VECTOR_ALU:
         return None if step.writes & read else read
     computes = step.opcode.unit is Unit.SALU and step.opcode.format is not Format.SOPP
     return 0 if computes or limits(step).get("lgkmcnt") == 0 else read
@@ -69,20 +55,20 @@ def _smem_to_vector_write(read: int, step: Step) -> int | None:
 def _vcmpx_permlane(armed: int, step: Step) -> int | None:
     if armed and step.name.startswith("v_permlane"):
         return None
-    if step.opcode.unit in _VECTOR_ALU and step.name != "v_nop":
+    if step.opcode.unit in VECTOR_ALU and step.name != "v_nop":
         return int(step.name.startswith("v_cmpx"))
     return armed
 
 
 def _vcmpx_exec_war(armed: int, step: Step) -> int | None:
-    if step.opcode.unit in _VECTOR_ALU:
-        if armed and step.writes & _EXEC:
+    if step.opcode.unit in VECTOR_ALU:
+        if armed and step.writes & EXEC_PAIR:
             return None
         # A scalar destination ends the hazard, even if it is the null register.
         return armed if all(result.kind is Kind.VGPR for result in step.opcode.defs) else 0
-    if step.opcode.unit in (Unit.SALU, Unit.SMEM) and step.reads & _EXEC:
+    if step.opcode.unit in (Unit.SALU, Unit.SMEM) and step.reads & EXEC_PAIR:
         return 1
-    return 0 if _drains(step, _SA_SDST) else armed
+    return 0 if drains(step, SA_SDST) else armed
 
 
 _LDS_SEEN, _VMEM_SEEN, _AFTER_BRANCH = 1, 2, 2  # The last is a shift of the other two.
@@ -93,7 +79,7 @@ def _lds_branch_vmem_war(seen: int, step: Step) -> int | None:
         return 0
     if step.opcode.unit is Unit.LDS:
         return None if seen & _VMEM_SEEN << _AFTER_BRANCH else _LDS_SEEN
-    if step.opcode.unit in _VECTOR_MEMORY:
+    if step.opcode.unit in VECTOR_MEMORY:
         return None if seen & _LDS_SEEN << _AFTER_BRANCH else _VMEM_SEEN
     if "branch" in step.name:
         return seen | (seen & (_LDS_SEEN | _VMEM_SEEN)) << _AFTER_BRANCH
@@ -111,13 +97,11 @@ def _fp_atomic_to_denorm_mode(remaining: int, step: Step) -> int | None:
     """The state has a bit for each wait state that is still needed."""
     if remaining and step.name == "s_denorm_mode":
         return None
-    if step.opcode.unit in _VECTOR_MEMORY and "_atomic_f" in step.name:
+    if step.opcode.unit in VECTOR_MEMORY and "_atomic_f" in step.name:
         return 0b111
-    if step.opcode.unit in _VECTOR_ALU or step.name.startswith("s_wait"):
+    if step.opcode.unit in VECTOR_ALU or step.name.startswith("s_wait"):
         return 0
-    return remaining >> (
-        step.immediate(step.instruction.uses[0]) + 1 if step.name == "s_nop" else 1
-    )
+    return remaining >> wait_states(step)
 
 
 def _branch_offset(_: int, step: Step) -> int | None:
@@ -129,7 +113,7 @@ def _flat_offset(_: int, step: Step) -> int | None:
     return None if step.opcode.format is Format.FLAT and step.modifiers.get("offset") else 0
 
 
-_HAZARDS = (
+HAZARDS = (
     *(
         Hazard(
             Feature.VMEM_TO_SCALAR_WRITE_HAZARD,
@@ -188,19 +172,3 @@ _HAZARDS = (
         "a flat instruction ignores its offset in global memory",
     ),
 )
-
-
-@cache
-def hazards_of(target: Target) -> tuple[Hazard, ...]:
-    return tuple(hazard for hazard in _HAZARDS if target.has(hazard.feature))
-
-
-def advance(states: tuple[int, ...], step: Step) -> tuple[int, ...]:
-    """The states after `step`. Compilers look within a function, so a call resets them."""
-    following = []
-    for hazard, state in zip(hazards_of(step.target), states, strict=True):
-        new = hazard.advance(state, step)
-        if new is None:
-            raise Fault(f"hazard {hazard.name}: {hazard.cause}")
-        following.append(0 if step.name in _CALLS else new)
-    return tuple(following)
