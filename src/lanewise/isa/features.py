@@ -80,7 +80,13 @@ class Feature(Enum):
     XNACK = auto()
     SRAM_ECC = auto()
 
+    # Graphics.
+    PARAMETER_LOADS = auto()  # Attributes are loaded into a quad's VGPRs, and interpolated there.
+    PRIMITIVE_SHADERS = auto()  # There is no plain vertex stage, and parameters go to memory.
+    COMPACT_VERTEX_INPUTS = auto()  # A primitive shader's ids are in v3 and v4, not v5 and v8.
+
     # Hazards and errata.
+    INTERPOLATION_OVERLAP_BUG = auto()  # v_interp_p1_f32 must not overwrite its source.
     MANUAL_WAIT_STATES = auto()  # GCN leaves several dependencies to s_nop.
     SMEM_READ_SGPR_HAZARD = auto()
     SMEM_CORRUPTS_VCCZ = auto()

@@ -45,7 +45,7 @@ def inline(context: PassContext) -> bool:
             continue
         sroa(function, context)
         sites = graph.sites[function]
-        if _is_worth_keeping(function, len(sites)):
+        if module.interface.stage == "compute" and _is_worth_keeping(function, len(sites)):
             kept.add(function)
             changed |= pass_by_value(function, {call: callers[call] for call in sites}, context)
             changed |= remove_dead_arguments(function, sites)

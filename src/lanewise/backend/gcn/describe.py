@@ -33,9 +33,13 @@ def _describe(c: Compilation, instructions: list[Instruction]) -> Kernel:
         c.module.interface,
         entry.wave_size,
         vgprs=max(
-            1 if packed_ids else c.inputs.local_id_dimensions, *(a.vgprs for a in allocations)
+            c.inputs.stage.vgprs,
+            1 if packed_ids else c.inputs.local_id_dimensions,
+            *(a.vgprs for a in allocations),
         ),
-        sgprs=RESERVED_SGPRS_END if c.linkage.has_calls else allocations[0].sgprs,
+        sgprs=RESERVED_SGPRS_END
+        if c.linkage.has_calls
+        else max(allocations[0].sgprs, c.inputs.stage.first_user_sgpr),
         uses_vcc=any(overlaps(operand, Reg(VCC, 2)) for operand in operands),
         uses_flat_scratch=c.inputs.uses_flat_scratch(entry),
         spilled_vgprs=sum(len(a.spilled_vgprs) for a in allocations),

@@ -24,7 +24,8 @@ class Frame:
         self, module: Module, target: Target, wave_size: int, recursive: set[Function]
     ) -> None:
         self.target, self.wave_size = target, wave_size
-        self.lanes = module.interface.workgroup_lanes
+        is_compute = module.interface.stage == "compute"
+        self.lanes = module.interface.workgroup_lanes if is_compute else wave_size
         self.offsets: dict[Variable, int] = {}
         self.data: dict[Variable, Data] = {}
         used = dict.fromkeys(
@@ -46,8 +47,10 @@ class Frame:
             symbol = f"__constant_{number}_{symbol_for(module.interface.entry)}"
             self.data[variable] = Data(symbol, contents, max(variable.align, 4))
         self._check_limits(module)
-        size_is_known = module.interface.workgroup_size is not None
+        size_is_known = is_compute and module.interface.workgroup_size is not None
         self.waves_are_full = size_is_known and self.lanes % wave_size == 0
+        if module.interface.stage == "vertex":
+            self.waves_are_full = target.has(Feature.PRIMITIVE_SHADERS)
         self.single_wave = self.lanes <= wave_size
         self.workgroup_processor = self._needs_workgroup_processor()
 

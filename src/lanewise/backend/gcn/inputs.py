@@ -8,12 +8,23 @@ from __future__ import annotations
 
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn.convention import SHARED_INPUTS
-from lanewise.backend.gcn.mir import INPUTS, MFunction, MInst, Temp, Virtual, bundles, copy, fresh
+from lanewise.backend.gcn.mir import (
+    INPUTS,
+    MFunction,
+    MInst,
+    Operand,
+    Temp,
+    Virtual,
+    bundles,
+    copy,
+    fresh,
+)
+from lanewise.backend.gcn.stage_inputs import StageInputs
 from lanewise.codeobject.program import Input
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, System
 from lanewise.ir.nodes import Module
-from lanewise.isa.instruction import FLAT_SCRATCH, M0, TTMP0, VGPR0, Imm, Reg
+from lanewise.isa.instruction import EXEC, FLAT_SCRATCH, M0, TTMP0, VGPR0, Imm, Reg
 from lanewise.isa.targets import Feature, Target
 
 GROUP_IDS = (Input.GROUP_ID_X, Input.GROUP_ID_Y, Input.GROUP_ID_Z)
@@ -31,10 +42,12 @@ class Inputs:
         self.has_calls, self.has_stack = len(module.functions) > 1, has_stack
         self.scalars = {input: fresh(False, input.dwords) for input in Input}
         self.local_ids = fresh(True, 3)
+        self.stage = StageInputs(module.interface, target)
+        self._is_compute = module.interface.stage == "compute"
         self.enabled: list[Input] = []
         self.unused_user_sgprs = 0
         self.local_id_dimensions = 1
-        self.uses_lds = self._uses_generic = False
+        self._uses_lds = self._uses_generic = self._interpolates = False
         self._survey(module)
         self._shared: dict[Input, Virtual] = {}  # In one place throughout the module.
         self._read_by_callees: set[Temp] = set()
@@ -52,6 +65,13 @@ class Inputs:
         """What is never spilled: spill code needs it, or it has a register of its own."""
         inputs = (Input.ARGUMENT_POINTER, Input.SCRATCH_DESCRIPTOR, *self._shared)
         return [temp for input in inputs for temp in self.scalars[input]]
+
+    @property
+    def usual_m0(self) -> Operand:
+        """What M0 must hold whenever it is not indexing registers."""
+        if self._interpolates:
+            return self.stage.primitive_mask
+        return _ALL if self._uses_lds and self.target.has(Feature.LDS_NEEDS_M0) else None
 
     def uses_flat_scratch(self, kernel: MFunction) -> bool:
         has_scratch = kernel.scratch_bytes > 0 or self.has_stack
@@ -83,7 +103,8 @@ class Inputs:
                     self.local_id_dimensions = max(self.local_id_dimensions, inst.attr.axis + 1)
                 space = getattr(inst.attr, "space", None)
                 self._uses_generic |= space is Space.GENERIC
-                self.uses_lds |= space in (Space.SHARED, Space.GENERIC) or inst.op in _THROUGH_LDS
+                self._interpolates |= inst.op in (ops.INTERPOLATE, ops.FLAT_INPUT)
+                self._uses_lds |= space in (Space.SHARED, Space.GENERIC) or inst.op in _THROUGH_LDS
 
     def _from_launch(self, kernel: MFunction, read: set[Temp]) -> tuple[list[Virtual], list[MInst]]:
         self.enabled = [input for input in Input if not read.isdisjoint(self.scalars[input])]
@@ -99,10 +120,17 @@ class Inputs:
                     moves.append(copy(temp, arrival))
 
         in_sgprs = [input for input in self.enabled if input not in in_ttmps]
-        if self.target.has(Feature.USER_SGPR_INIT_BUG) and kernel.wave_size == 32:
+        has_bug = self.target.has(Feature.USER_SGPR_INIT_BUG) and kernel.wave_size == 32
+        if has_bug and self._is_compute:
             self.unused_user_sgprs = _FEWEST_INITIALISED - sum(input.dwords for input in in_sgprs)
-        register = 0
+        register = self.stage.first_user_sgpr
+        if self.stage.is_pixel:
+            user = sum(i.dwords for i in in_sgprs if i is not Input.SCRATCH_WAVE_OFFSET)
+            arrive(self.stage.primitive_mask, user, must_move=False)
+        for temps, place in self.stage.place(read):
+            arrive(temps, place, must_move=False)
         for input in in_sgprs:
+            register += self.stage.is_pixel and input is Input.SCRATCH_WAVE_OFFSET
             padding = self.unused_user_sgprs if input in GROUP_IDS else 0
             arrive(self.scalars[input], register + padding, input in self._shared)
             register += input.dwords
@@ -112,10 +140,13 @@ class Inputs:
         return arrivals, moves
 
     def _set_up(self, kernel: MFunction) -> list[MInst]:
-        """Open up all of LDS, and point the scratch bases at this wave's share."""
+        """Set EXEC and M0 where the launch does not, and point the scratch bases at this wave's share."""
         make, target, code = kernel.make, self.target, []
-        if self.uses_lds and target.has(Feature.LDS_NEEDS_M0):
-            code.append(make("s_mov_b32", [Reg(M0)], [_ALL]))
+        if self.stage.is_primitive:
+            lanes = Reg(EXEC, kernel.mask_dwords), Imm((1 << kernel.wave_size) - 1)
+            code.append(make(f"s_mov_b{kernel.wave_size}", lanes[:1], lanes[1:]))
+        if self.usual_m0:
+            code.append(make("s_mov_b32", [Reg(M0)], [self.usual_m0]))
         if target.has(Feature.ARCHITECTED_SCRATCH):
             return code
         offset = self.scalars[Input.SCRATCH_WAVE_OFFSET]

@@ -14,6 +14,12 @@ class Dpp(NamedTuple):
     row_mask: int = 15
 
 
+class Export(NamedTuple):
+    target: int
+    done: bool = False
+    packed: bool = False  # Its first two dwords hold four half floats.
+
+
 def quad_permute(*lanes: int) -> Dpp:
     return Dpp(sum(lane << 2 * index for index, lane in enumerate(lanes)))
 
@@ -56,6 +62,18 @@ SAME_DESCRIPTOR = Op("same_descriptor", "TT>p", None, 0)
 ARRAY_BEGIN = Op("array_begin", ">-", None, WRITES)
 ARRAY_LOAD = Op("array_load", "w>x", None, READS | VARIES)
 ARRAY_STORE = Op("array_store", "w*>-", None, WRITES)
+
+# Turns on the helpers of each quad that has a pixel, and gives the lanes that were on.
+ENTER_QUADS = Op("enter_quads", ">p", None, WRITES | CONVERGENT | VARIES)
+# True unless the condition is known to be false in the lane's whole quad.
+ANY_IN_QUAD = Op("any_in_quad", "p>p", None, CONVERGENT | VARIES)
+# Sends four dwords to each `Export` in attr, in the lanes where the first argument holds.
+EXPORT = Op("export", "p*>-", None, WRITES)
+# Stores dwords to the attribute ring: its descriptor, the lane, the data. attr: the offset.
+STORE_ATTRIBUTE = Op("store_attribute", "xw*>-", None, WRITES)
+# What a primitive shader starts with: its counts, and the lane's primitive.
+WAVE_INFO = Op("wave_info", ">w", None, 0)
+PRIMITIVE = Op("primitive", ">w", None, VARIES)
 
 # The face that a direction hits, the two coordinates on it, and twice the major axis.
 CUBE_FACE = Op("cube_face", "FFF>F", None, 0)

@@ -30,6 +30,7 @@ from lanewise.backend.gcn.prepare.control import shape_control_flow
 from lanewise.backend.gcn.prepare.images import lower_coordinates
 from lanewise.backend.gcn.prepare.memory import legalize_memory
 from lanewise.backend.gcn.prepare.missing_ops import expand_missing_ops
+from lanewise.backend.gcn.prepare.stages import lower_stage
 from lanewise.backend.gcn.prepare.waterfall import insert_waterfalls
 from lanewise.backend.gcn.prepare.waves import lower_wave_ops
 from lanewise.backend.gcn.schedule.after_allocation import interleave
@@ -90,6 +91,8 @@ def _on_code(run: Callable[[list[CodeBlock], Target, int], None]) -> Callable[[U
 PREPARATION = (
     Pass("indexed-arrays", index_arrays_in_registers, 1,
          "Keeps middling private arrays in VGPRs, indexed through M0, instead of in scratch."),
+    Pass("stage", lower_stage, REQUIRED,
+         "Gives a vertex or pixel shader its exports, helper lanes and discards."),
     Pass("image-coordinates", lower_coordinates, REQUIRED,
          "Projects cube directions onto a face, rounds layers and packs texel offsets."),
     Pass("wave-ops", lower_wave_ops, REQUIRED,

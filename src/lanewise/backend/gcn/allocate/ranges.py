@@ -14,6 +14,12 @@ from lanewise.backend.gcn.liveness import Liveness
 from lanewise.backend.gcn.mir import COPY, MBlock, MFunction, Temp
 from lanewise.isa.targets import Feature
 
+_OVERLAP_BUGS = {
+    "v_mad_u64_u32": Feature.MAD_64_OVERLAP_BUG,
+    "v_mad_i64_i32": Feature.MAD_64_OVERLAP_BUG,
+    "v_interp_p1_f32": Feature.INTERPOLATION_OVERLAP_BUG,
+}
+
 
 class Segment(NamedTuple):
     start: int
@@ -27,8 +33,8 @@ class Ranges:
         self.block_starts: dict[MBlock, int] = {}
         self.points = 0
         self._liveness = Liveness(function)
-        has_bug = function.target.has(Feature.MAD_64_OVERLAP_BUG)
-        self._must_not_overlap = ("v_mad_u64_u32", "v_mad_i64_i32") if has_bug else ()
+        features = function.target.features
+        self._must_not_overlap = {name for name, bug in _OVERLAP_BUGS.items() if bug in features}
         self._blocks_writing = Counter(
             temp
             for block in function.blocks

@@ -16,7 +16,7 @@ from lanewise.passes.context import PassContext
 
 
 def shape_control_flow(function: Function, context: PassContext) -> bool:
-    _unify_returns(function, context)
+    unify_returns(function, context)
     canonicalize_loops(function)
     uniformity = Uniformity(function)
     loops = uniformity.layout.forest.loops
@@ -26,7 +26,7 @@ def shape_control_flow(function: Function, context: PassContext) -> bool:
     return True
 
 
-def _unify_returns(function: Function, context: PassContext) -> None:
+def unify_returns(function: Function, context: PassContext) -> None:
     ends = [block for block in function.blocks if not block.succs]
     if len(ends) < 2 and all(block.terminator.op is ops.RETURN for block in ends):
         return

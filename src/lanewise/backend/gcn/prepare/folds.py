@@ -30,7 +30,7 @@ _INVERSES = {ops.IADD: ops.ISUB, ops.XOR: ops.XOR}
 _ORDERS = {ops.UMIN: ops.ULT, ops.UMAX: ops.ULT, ops.SMIN: ops.SLT, ops.SMAX: ops.SLT}
 
 
-def _identity(op: Op, type: Type) -> Const:
+def identity_of(op: Op, type: Type) -> Const:
     if op in _FLOAT_IDENTITIES:
         return float_const(type, _FLOAT_IDENTITIES[op])
     sign = 1 << type.bits - 1
@@ -47,7 +47,7 @@ class Fold:
         self.kind = inst.op
         self.value = inst.args[0]
         self.op = ops.OPS[inst.attr.operation]
-        self.identity = _identity(self.op, inst.type)
+        self.identity = identity_of(self.op, inst.type)
         if self.op is ops.FADD and inst.flags & NO_SIGNED_ZERO:
             self.identity = const(inst.type, 0)  # DPP can supply this one for free.
         self.wave_size = wave_size

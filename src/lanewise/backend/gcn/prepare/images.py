@@ -11,8 +11,11 @@ from lanewise.interface import Dimension
 from lanewise.ir import ops
 from lanewise.ir.attributes import ImageAccess
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Function, Inst, Value
+from lanewise.ir.nodes import Function, Inst, Value, const
+from lanewise.ir.types import B32
 from lanewise.passes.context import PassContext
+
+_FILTERED = (ops.IMAGE_SAMPLE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_GATHER, ops.IMAGE_LOD)
 
 
 def by_role(inst: Inst) -> dict[str, list[Value]]:
@@ -25,7 +28,7 @@ def by_role(inst: Inst) -> dict[str, list[Value]]:
 def lower_coordinates(function: Function, context: PassContext) -> bool:
     builder, changed = context.builder(function), False
     for inst in function.instructions():
-        if inst.op is not ops.IMAGE_SAMPLE and inst.op is not ops.IMAGE_GATHER:
+        if inst.op not in _FILTERED:
             continue
         access: ImageAccess = inst.attr
         roles = by_role(inst)
@@ -34,6 +37,8 @@ def lower_coordinates(function: Function, context: PassContext) -> bool:
             roles["layer"] = [builder(ops.RINT, roles["layer"][0])]
         if access.dimension is Dimension.CUBE:
             _project_on_cube(builder, roles)
+        if inst.op is ops.IMAGE_LOD and access.arrayed and access.dimension is not Dimension.CUBE:
+            roles["layer"] = [const(B32, 0)]
         if "offset" in roles:
             roles["offset"] = [_pack_offsets(builder, roles["offset"])]
         inst.attr = access._replace(roles=tuple(r for r, args in roles.items() for _ in args))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn.machine_ops import ROW, Dpp
+from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Space, System, Variable
 from lanewise.ir.builder import Builder
@@ -23,20 +24,23 @@ def shuffle(b: Builder, inst: Inst, uniform: list[bool], target: Target, wave_si
     lanes = _source_lanes(index, wave_size)
     if lanes is not None:
         if all(lanes[i] == lanes[i % 4] + i - i % 4 and lanes[i % 4] < 4 for i in range(wave_size)):
-            return _within_quad(b, value, machine.quad_permute(*lanes[:4]), target)
+            return within_quad(b, value, machine.quad_permute(*lanes[:4]), target)
         if all(lanes[i] == i ^ lanes[0] for i in range(wave_size)) and lanes[0] < 2 * ROW:
             return exchange(b, value, lanes[0], target)
     in_halves = lanes and all(lanes[i] // 32 == i // 32 for i in range(wave_size))
     reaches = wave_size == 32 or in_halves or 32 not in target.wave_sizes
     if reaches and target.has(Feature.BPERMUTE):
         return b(machine.PERMUTE, value, b(ops.SHL, index, 2))
+    if b.module.interface.stage != "compute":
+        problem = f"a wave{wave_size} shuffle by a varying index needs a compute shader on {target}"
+        raise UnsupportedError(problem, inst.location)
     return _exchange_in_lds(b, value, index, wave_size)
 
 
 def exchange(b: Builder, value: Value, flip: int, target: Target) -> Value:
     """Each lane reads the one whose number differs from its own in the bits `flip`, below 32."""
     if flip < 4:
-        return _within_quad(b, value, machine.row_xor(flip), target)
+        return within_quad(b, value, machine.row_xor(flip), target)
     if not target.has(Feature.PERMLANE16):
         return b(machine.SWIZZLE, value, attr=machine.swizzle(flip=flip))
     if flip < ROW:
@@ -44,7 +48,7 @@ def exchange(b: Builder, value: Value, flip: int, target: Target) -> Value:
     return b(machine.CROSS_ROW, value, attr=sum((i ^ flip) % ROW << 4 * i for i in range(ROW)))
 
 
-def _within_quad(b: Builder, value: Value, pattern: Dpp, target: Target) -> Value:
+def within_quad(b: Builder, value: Value, pattern: Dpp, target: Target) -> Value:
     if target.has(Feature.DPP):
         return b(machine.DPP, value, 0, attr=pattern)
     return b(machine.SWIZZLE, value, attr=machine.SWIZZLE_QUAD | pattern.control)

@@ -210,7 +210,7 @@ def _scratch(s: Selector, pointer: Value, offset: int) -> Place:
     rest = add_constant(s, index, offset - near)
     if not s.target.has(Feature.SCRATCH_INSTS):
         address, mode = (None, {}) if rest == (ZERO,) else (s.vector(rest), {"offen": 1})
-        operands = [address, s.inputs.scalars[Input.SCRATCH_DESCRIPTOR], ZERO]
+        operands: list[Operand] = [address, s.inputs.scalars[Input.SCRATCH_DESCRIPTOR], ZERO]
         return Place("buffer", [], operands, mode | _offset(near))
     if is_vector(rest):
         return Place("scratch", [s.vector(rest)], [None], _offset(near))

@@ -11,7 +11,6 @@ from lanewise.backend.gcn.select.emitter import Pieces
 from lanewise.backend.gcn.select.selector import Handlers, Selector, dwords_of
 from lanewise.ir.nodes import Const, Inst, Value
 from lanewise.isa.instruction import M0, Reg
-from lanewise.isa.targets import Feature
 
 _INDEX_SOURCE, _INDEX_RESULT = 1, 8  # The modes of s_set_gpr_idx_on.
 
@@ -36,9 +35,8 @@ def _indexed(s: Selector, index: Value, last: int, mode: int) -> Iterator[bool]:
         yield has_movrel
         if not has_movrel:
             s.emit("s_set_gpr_idx_off").effect = True
-        elif s.target.has(Feature.LDS_NEEDS_M0) and s.inputs.uses_lds:
-            s.salu("s_mov_b32", -1, into=Reg(M0))
-            s.keep_last()
+        if s.inputs.usual_m0:
+            s.emit("s_mov_b32", [Reg(M0)], [s.inputs.usual_m0]).effect = True
 
 
 def _load(s: Selector, inst: Inst) -> Pieces:

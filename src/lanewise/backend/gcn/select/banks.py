@@ -23,7 +23,7 @@ _SCALAR_OPS = _ORDERED_COMPARES | {
     *(ops.AND, ops.OR, ops.XOR, ops.NOT, ops.SHL, ops.LSHR, ops.ASHR, ops.UBFE, ops.SBFE),
     *(ops.BIT_REVERSE, ops.POPCOUNT, ops.CLZ, ops.CTZ, ops.FNEG, ops.FABS),
     *(ops.ZEXT, ops.SEXT, ops.TRUNC, ops.HIGH, ops.PACK, ops.EXTRACT, ops.SPACE_CAST),
-    *(ops.SYSTEM, ops.ADDRESS, machine.BUFFER_OFFSET, machine.LEAVE_WHOLE_WAVE),
+    *(machine.WAVE_INFO, ops.SYSTEM, ops.ADDRESS, machine.BUFFER_OFFSET, machine.LEAVE_WHOLE_WAVE),
 }
 _SCALAR_FLOAT_OPS = {
     *(ops.FADD, ops.FSUB, ops.FMUL, ops.FMA, ops.FMIN, ops.FMAX, ops.FLOOR, ops.CEIL, ops.FTRUNC),

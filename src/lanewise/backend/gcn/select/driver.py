@@ -7,6 +7,7 @@ from lanewise.backend.gcn.select import (
     calls,
     conditions,
     floats,
+    graphics,
     images,
     integers,
     lanes,
@@ -20,7 +21,18 @@ from lanewise.ir import ops
 
 _HANDLERS = {
     op: handler
-    for family in (arrays, calls, conditions, floats, images, integers, lanes, memory, widths)
+    for family in (
+        arrays,
+        calls,
+        conditions,
+        floats,
+        graphics,
+        images,
+        integers,
+        lanes,
+        memory,
+        widths,
+    )
     for op, handler in family.HANDLERS.items()
 }
 

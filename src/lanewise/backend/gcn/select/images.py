@@ -19,7 +19,18 @@ from lanewise.isa.targets import Feature
 _DIMS = {Dimension.D1: 0, Dimension.D2: 1, Dimension.D3: 2, Dimension.CUBE: 3}
 _ARRAY_DIMS = {Dimension.D1: 4, Dimension.D2: 5, Dimension.CUBE: 3}
 _MULTISAMPLED_DIM = 6
-_ADDRESS_ORDER = ("offset", "compare", "ddx", "ddy", "coord", "layer", "sample", "lod", "min_lod")
+_ADDRESS_ORDER = (
+    "offset",
+    "bias",
+    "compare",
+    "ddx",
+    "ddy",
+    "coord",
+    "layer",
+    "sample",
+    "lod",
+    "min_lod",
+)
 _SAMPLES_FIELD = 4 << 16 | 16  # log2 of the sample count, in the descriptor's fourth dword.
 _SAMPLES_FIELD_GFX12 = 5 << 16 | 15
 _STRIDE_FIELD = 14 << 16 | 16  # In its second dword.
@@ -58,7 +69,7 @@ def _emit(
     access: ImageAccess = inst.attr
     [image] = roles["image"]
     parts: list[Source] = [value for role in _ADDRESS_ORDER for value in roles.get(role, ())]
-    modifiers = {} if inst.op.pure else cache_policy(s, inst)
+    modifiers = {} if not inst.op.reads and not inst.op.writes else cache_policy(s, inst)
     uses: list[Operand]
     if access.dimension is Dimension.BUFFER:
         uses = [*data, s.vector(parts[0]), s.scalar(s.pieces(image)[:4]), no_scalar_offset(s)]
@@ -104,12 +115,15 @@ def _load(s: Selector, inst: Inst) -> Pieces:
 def _sample(s: Selector, inst: Inst) -> Pieces:
     roles = by_role(inst)
     _drop_zero_lod(roles)
-    level = "_d" if "ddx" in roles else "_l" if "lod" in roles else "_lz"
-    if level != "_d":
+    if inst.op is ops.IMAGE_SAMPLE_IMPLICIT:
+        level = "_b" * ("bias" in roles)
+    else:
+        level = "_d" if "ddx" in roles else "_l" if "lod" in roles else "_lz"
+    if level.startswith("_l"):
         roles.pop("min_lod", None)
     suffix = "_c" * ("compare" in roles) + level + "_cl" * ("min_lod" in roles)
     suffix += "_o" * ("offset" in roles)
-    if inst.op is ops.IMAGE_SAMPLE:
+    if inst.op is not ops.IMAGE_GATHER:
         return _read(s, inst, f"image_sample{suffix}", roles)
     result = s.temps(True, 4)
     _emit(s, inst, f"image_gather4{suffix}", roles, result, dmask=1 << inst.attr.component)
@@ -172,7 +186,9 @@ def _samples(s: Selector, inst: Inst) -> Pieces:
 HANDLERS: Handlers = {
     ops.IMAGE_LOAD: _load,
     ops.IMAGE_SAMPLE: _sample,
+    ops.IMAGE_SAMPLE_IMPLICIT: _sample,
     ops.IMAGE_GATHER: _sample,
+    ops.IMAGE_LOD: lambda s, inst: _read(s, inst, "image_get_lod", by_role(inst)),
     ops.IMAGE_STORE: _store,
     ops.IMAGE_ATOMIC: _atomic,
     ops.IMAGE_SIZE: _size,

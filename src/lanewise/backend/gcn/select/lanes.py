@@ -34,6 +34,8 @@ def _system(s: Selector, inst: Inst) -> Pieces:
         return group_id
     if kind is System.LANE_ID:
         return _bits_below(s, (ONES, ONES))
+    if given := s.inputs.stage.vectors.get(inst.attr):
+        return bit_field(s, False, given, 8, 4, False) if kind is System.SAMPLE_ID else given
     hidden = s.arguments.hidden_argument(kind, axis)
     byte = hidden.offset % 4
     dword = s.arguments.at(hidden.offset - byte, 1)

@@ -38,12 +38,12 @@ _ORDERED_WITH = {
 }
 _APERTURES = {Space.SHARED: SHARED_BASE, Space.PRIVATE: PRIVATE_BASE}
 _HARDWARE_SCOPES = {Scope.WORKGROUP: 1, Scope.DEVICE: 2}
-_DWORD_SUFFIXES = {1: "dword", 2: "dwordx2", 3: "dwordx3", 4: "dwordx4"}
+DWORD_SUFFIXES = {1: "dword", 2: "dwordx2", 3: "dwordx3", 4: "dwordx4"}
 
 
 def cache_policy(s: Selector, inst: Inst) -> dict[str, int]:
     """What an access needs to get past the caches that its scope does not share."""
-    scope = Scope.DEVICE if inst.attr.volatile or inst.op.varies else inst.attr.scope
+    scope = Scope.DEVICE if inst.attr.volatile or inst.attr.operation else inst.attr.scope
     if scope < Scope.WORKGROUP or (scope is Scope.WORKGROUP and not s.frame.workgroup_processor):
         return {}
     if s.target.has(Feature.CACHE_SCOPES):
@@ -111,7 +111,7 @@ def _move_dwords(s: Selector, inst: Inst, temps: Virtual) -> None:
         data: list[Operand] = [] if is_load else [part]
         verb = "read" if is_load else "write"
         if place.family != "ds":
-            name = f"{place.family}_{'load' if is_load else 'store'}_{_DWORD_SUFFIXES[length]}"
+            name = f"{place.family}_{'load' if is_load else 'store'}_{DWORD_SUFFIXES[length]}"
         elif access.align >= 4 * length and f"ds_{verb}_b{32 * length}" in s.opcodes:
             name = f"ds_{verb}_b{32 * length}"
         else:

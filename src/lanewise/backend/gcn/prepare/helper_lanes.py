@@ -1,0 +1,182 @@
+"""Gives a pixel shader its helper lanes, and carries out discards.
+
+If anything reads a neighbour in the quad, the whole shader runs with helpers on, and a boolean
+says which lanes are real pixels. Writes to memory are guarded by it, and votes and sums leave the
+other lanes out. A discarded lane stays as a helper for as long as its quad needs one; otherwise it
+jumps to the exports. Those always run, even for no pixel, since the wave must send its last one.
+
+Needs one return. Guarantees that no `demote`, `discard`, `is_helper` or `derivative` is left.
+Returns the lanes that are alive at the end.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.layout import Layout
+from lanewise.backend.gcn import machine_ops as machine
+from lanewise.backend.gcn.prepare.folds import identity_of
+from lanewise.backend.gcn.prepare.shuffles import within_quad
+from lanewise.ir import ops
+from lanewise.ir.attributes import Derivative, Space
+from lanewise.ir.builder import Builder
+from lanewise.ir.edges import split_block
+from lanewise.ir.nodes import FALSE, TRUE, Block, Inst, Value, const, undef
+from lanewise.ir.types import B1
+from lanewise.isa.targets import Feature, Target
+from lanewise.passes.ssa import Slot, SsaBuilder
+
+_READS_QUAD = frozenset({ops.DERIVATIVE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_LOD, ops.SHUFFLE})
+_INTERPOLATES = (ops.INTERPOLATE, ops.FLAT_INPUT)
+_WRITES_MEMORY = frozenset({ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC})
+_FOLDS = (ops.REDUCE, ops.INCLUSIVE_SCAN, ops.EXCLUSIVE_SCAN)
+# For each derivative, the lanes of the quad that it subtracts: the later ones, then the earlier.
+_DIFFERENCES = {
+    Derivative(0, False): ((1, 1, 1, 1), (0, 0, 0, 0)),
+    Derivative(1, False): ((2, 2, 2, 2), (0, 0, 0, 0)),
+    Derivative(0, True): ((1, 1, 3, 3), (0, 0, 2, 2)),
+    Derivative(1, True): ((2, 3, 2, 3), (0, 1, 0, 1)),
+}
+
+
+def lower_helper_lanes(b: Builder, target: Target) -> Value:
+    function = b.function
+    instructions = list(function.instructions())
+    loads_parameters = target.has(Feature.PARAMETER_LOADS)
+    has_helpers = any(
+        inst.op in _READS_QUAD or (loads_parameters and inst.op in _INTERPOLATES)
+        for inst in instructions
+    )
+    kills = [inst for inst in instructions if inst.op in (ops.DEMOTE, ops.DISCARD)]
+    stays_as_helper = _kills_that_leave_helpers(kills, Layout(function))
+    if loads_parameters:
+        _interpolate_on_entry(function.entry, instructions)
+    for inst in instructions:
+        if inst.op is ops.DERIVATIVE:
+            inst.replace_with(_difference(b.at(inst), inst, target))
+        elif has_helpers:
+            _leave_helpers_out(b, inst)
+    exports = _branch_on_kills(b, kills, stays_as_helper) if kills else None
+    assert function.entry.first is not None
+    alive = b.at(function.entry.first).insert(machine.ENTER_QUADS, B1) if has_helpers else TRUE
+    return _track_live_lanes(b, alive, exports)
+
+
+def _kills_that_leave_helpers(kills: list[Inst], layout: Layout) -> set[Inst]:
+    """A `discard` in a loop must stop the lane, since the loop may have no other way out."""
+    read_later: set[Inst] = set()
+    reads_quad: dict[Block, bool] = {}
+    for block in reversed(layout.order):
+        loop = layout.forest.innermost.get(block)
+        while loop and loop.parent:
+            loop = loop.parent
+        around = (inst for member in (loop.blocks if loop and kills else ()) for inst in member)
+        later = any(reads_quad.get(successor) for successor in block.succs)
+        later = later or any(inst.op in _READS_QUAD for inst in around)
+        for inst in reversed(list(block)):
+            later = later or inst.op in _READS_QUAD
+            if later and (inst.op is ops.DEMOTE or (inst.op is ops.DISCARD and not loop)):
+                read_later.add(inst)
+        reads_quad[block] = later
+    return read_later
+
+
+def _interpolate_on_entry(entry: Block, instructions: list[Inst]) -> None:
+    """A parameter is spread over its quad's lanes, so it must be used while they are all on."""
+
+    def lift(value: Value) -> bool:
+        if not isinstance(value, Inst) or value.block is entry:
+            return True
+        movable = value.op.pure or value.op is ops.DERIVATIVE
+        if movable and all(map(lift, value.args)):
+            value.move_before(entry.terminator)
+        return value.block is entry
+
+    for inst in instructions:
+        if inst.op in _INTERPOLATES:
+            lift(inst)
+
+
+def _difference(b: Builder, derivative: Inst, target: Target) -> Value:
+    [value] = derivative.args
+    later, earlier = (
+        within_quad(b, value, machine.quad_permute(*lanes), target)
+        for lanes in _DIFFERENCES[derivative.attr]
+    )
+    return b(ops.FSUB, later, earlier)
+
+
+def _leave_helpers_out(b: Builder, inst: Inst) -> None:
+    if inst.op is ops.BALLOT:
+        inst.set_arg(0, b.at(inst)(ops.AND, inst.args[0], _is_pixel(b)))
+    elif inst.op in _FOLDS:
+        identity = identity_of(ops.OPS[inst.attr.operation], inst.type)
+        inst.set_arg(0, b(ops.SELECT, _is_pixel(b.at(inst)), inst.args[0], identity))
+    elif inst.op in _WRITES_MEMORY and getattr(inst.attr, "space", None) is not Space.PRIVATE:
+        before = inst.block
+        guarded = split_block(b.function, inst)
+        assert inst.next is not None
+        after = split_block(b.function, inst.next)
+        b.at(inst).at_end(before).branch(_is_pixel(b), guarded, after)
+        b.at_end(guarded).jump(after)
+        if inst.users:
+            # A helper goes on with this result, perhaps as an index, so it must not be junk.
+            result = after.add_phi(inst.type)
+            inst.replace_uses(result)
+            result.set_args([const(inst.type, 0), inst])
+
+
+def _is_pixel(b: Builder) -> Value:
+    return b(ops.NOT, b.insert(ops.IS_HELPER, B1))
+
+
+def _branch_on_kills(b: Builder, kills: list[Inst], stays: set[Inst]) -> Block:
+    function = b.function
+    outputs = [inst for inst in function.instructions() if inst.op is ops.OUTPUT]
+    ending = next(block.terminator for block in function.blocks if not block.succs)
+    for output in outputs:
+        output.move_before(ending)
+    before = ending.block
+    exports = split_block(function, outputs[0] if outputs else ending)
+    b.at(ending).at_end(before).jump(exports)
+    for kill in kills:
+        assert kill.next is not None
+        block, rest = kill.block, split_block(function, kill.next)
+        b.at(kill).at_end(block)
+        if kill in stays:
+            b.branch(b(machine.ANY_IN_QUAD, _is_pixel(b)), rest, exports)
+        else:
+            b.branch(kill.args[0], exports, rest)
+            kill.erase()
+    absent = len(exports.preds) - 1
+    phis: dict[Value, Value] = {}
+    for output in outputs:
+        for index, value in enumerate(output.args):
+            if isinstance(value, Inst):
+                if value not in phis:
+                    phis[value] = exports.add_phi(
+                        value.type, [value, *[undef(value.type)] * absent]
+                    )
+                output.set_arg(index, phis[value])
+    return exports
+
+
+def _track_live_lanes(b: Builder, at_start: Value, exports: Block | None) -> Value:
+    """A lane that jumps to the exports is dead there, whatever it was on the way."""
+    function = b.function
+    ssa, alive = SsaBuilder(function), Slot(B1, "alive")
+    demotions = [i for i in function.instructions() if i.op in (ops.DEMOTE, ops.DISCARD)]
+    alive.written_in = dict.fromkeys([function.entry, *(inst.block for inst in demotions)])
+    ssa.write(alive, function.entry, at_start)
+    for block in ssa.order:
+        for inst in block:
+            if inst.op is ops.IS_HELPER:
+                inst.replace_with(b.at(inst)(ops.NOT, ssa.read(alive, block)))
+            elif inst.op in (ops.DEMOTE, ops.DISCARD):
+                spared = b.at(inst)(ops.NOT, inst.args[0])
+                ssa.write(alive, block, b(ops.AND, ssa.read(alive, block), spared))
+                inst.erase()
+    survivors = at_start
+    if exports:
+        finished = ssa.read(alive, exports.preds[0])
+        survivors = exports.add_phi(B1, [finished, *[FALSE] * (len(exports.preds) - 1)])
+    ssa.finish()
+    return survivors
