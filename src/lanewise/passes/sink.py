@@ -9,7 +9,7 @@ from __future__ import annotations
 from lanewise.analysis.aliasing import PLAIN_READS, is_invariant
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.pressure import dwords
-from lanewise.analysis.uniformity import Uniformity
+from lanewise.analysis.uniformity import Level, Uniformity
 from lanewise.ir import ops
 from lanewise.ir.nodes import Block, Function, Inst, Value
 from lanewise.ir.types import B1
@@ -82,7 +82,8 @@ class _Sinker:
         return growth <= 0 or (is_near and not leaves_loop)
 
     def _weight(self, value: Value) -> int:
-        return dwords(value.type) if self.uniformity.is_divergent(value) else 0
+        """What is uniform only in a wave, such as a float from LDS, often lives in a VGPR too."""
+        return dwords(value.type) if self.uniformity.level(value) >= Level.WAVE else 0
 
     def _dies_before(self, value: Value, target: Block) -> bool:
         if not isinstance(value, Inst):
