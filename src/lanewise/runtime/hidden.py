@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.codeobject.program import Kernel
+from lanewise.emulator.waves import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.runtime.arguments import Arguments
 from lanewise.runtime.grid import Grid
 
@@ -10,6 +11,8 @@ from lanewise.runtime.grid import Grid
 def fill_hidden(arguments: Arguments, kernel: Kernel, grid: Grid) -> None:
     """The rest stay zero: there is no heap, host call service or device-side queue."""
     values = {
+        "hidden_shared_base": SHARED_APERTURE >> 32,
+        "hidden_private_base": PRIVATE_APERTURE >> 32,
         "hidden_grid_dims": grid.dimensions,
         "hidden_dynamic_lds_size": arguments.lds_bytes - kernel.lds_bytes,
     }
