@@ -10,7 +10,11 @@ from tests.support.llvm_mc import assert_assembles
 
 LANES = 64
 IDS = np.arange(LANES, dtype=np.uint32)
-CONFIGURATIONS = [("gfx1030", 32), ("gfx1030", 64), ("gfx1010", 32), ("gfx1010", 64)]
+CONFIGURATIONS = [
+    *[(chip, wave) for chip in ("gfx1030", "gfx1010") for wave in (32, 64)],
+    *[(chip, 64) for chip in ("gfx600", "gfx700", "gfx803", "gfx900", "gfx1100")],
+    *[(chip, 32) for chip in ("gfx1100", "gfx1200")],
+]
 
 _PRELUDE = """#version 460
 #extension GL_KHR_shader_subgroup_arithmetic : enable

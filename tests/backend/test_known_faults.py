@@ -165,7 +165,7 @@ def test_a_carry_does_not_overwrite_the_condition_of_a_branch(chip):
         }""",
         *chip,
     )
-    assert any("co_ci" in line for line in instructions(shader))
+    assert any("co_ci" in line or "v_addc" in line for line in instructions(shader))
     wave = (0xFFFFFFFF * 3 + 4 * 0xF0000000) >> 32
     lanes = [(0xFFFFFFF0 + i + 4 * (0x80000001 + i)) >> 32 for i in range(LANES)]
     assert run_kernel(shader, n=3) == [high + 100 * wave for high in lanes]

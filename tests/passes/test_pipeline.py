@@ -9,7 +9,6 @@ from lanewise.passes import pipeline
 from lanewise.passes.context import PassContext
 from lanewise.passes.hoist import hoist_invariants
 from lanewise.passes.pipeline import PASSES, optimize, split_preamble
-from lanewise.passes.private_arrays import explain_scratch
 from tests.support.ir import assert_same_behaviour, check_pass, parse, run, seeded_arguments
 from tests.support.pass_cases import FOLDER, compile_options, read_cases
 
@@ -151,24 +150,6 @@ def test_a_middling_array_is_left_for_indexed_registers_if_its_index_is_uniform(
       return"""
     module = check_pass(text, lambda m: optimize(m, compile_options()))
     assert bool(module.entry.variables) == stays
-
-
-def test_a_large_array_stays_in_scratch_with_a_remark():
-    text = f"""{HEAD.replace("private 8", "private 4096")}
-      %array = address[$pair]
-      %mine = ptradd %array, %byte
-      store[private] %mine, %lane
-      %i: b32 = load[buffer] %src
-      %index = and %i, 0xffc
-      %other = ptradd %array, %index
-      %x: b32 = load[private] %other
-      store[buffer] %out, %x
-      return"""
-    module = parse(text)
-    optimize(module, compile_options())
-    explain_scratch(module.entry, PassContext(module, compile_options()))
-    assert [remark.kind for remark in module.remarks] == ["scratch-array"]
-    assert "'pair' (4096 bytes" in module.remarks[0].message
 
 
 def large_function_called(times, second="%lane"):

@@ -34,7 +34,8 @@ class Case:
 
     def transform(self, module):
         """Run the case's passes, or for `all` the whole pipeline. Tells if they changed it."""
-        chosen = dict.fromkeys(self.settings.get("options", "").split(), True)
+        pairs = (word.partition("=") for word in self.settings.get("options", "").split())
+        chosen = {name: int(value) if value else True for name, _, value in pairs}
         options = compile_options(**chosen)
         if self.passes == ["all"]:
             optimize(module, options)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.dominators import reverse_postorder
 from lanewise.ir import ops
 from lanewise.ir.nodes import Function, Inst, Module
+from lanewise.ir.order import reverse_postorder
 
 
 def calls_in(function: Function) -> list[Inst]:

@@ -12,12 +12,10 @@ from lanewise.ir.edges import add_edge
 from lanewise.ir.flags import FAST_MATH
 from lanewise.ir.nodes import Block, Const, Function, Inst, Module, Value, const, float_const
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B1, B16, B32, B64, BUFFER, VOID, Type, vector_of
+from lanewise.ir.signatures import FIXED_TYPES, SHARED_LETTERS
+from lanewise.ir.types import B32, BUFFER, VOID, Type, vector_of
 
 Argument = Value | int | float
-
-_FIXED_TYPES = {"p": B1, "h": B16, "w": B32, "q": B64, "-": VOID}
-_SHARED_TYPE = "TIF"
 
 
 def fold(op: Op, type: Type, args: Sequence[Value], flush_denormals: bool) -> Const | None:
@@ -69,7 +67,7 @@ class Builder:
         letters = op.arguments
         shared = None
         for letter, arg in zip(letters, args, strict=False):
-            if letter in _SHARED_TYPE and isinstance(arg, Value):
+            if letter in SHARED_LETTERS and isinstance(arg, Value):
                 shared = arg.type
         values = [
             arg
@@ -78,7 +76,7 @@ class Builder:
             for index, arg in enumerate(args)
         ]
         if type is None:
-            type = (shared or B32) if op.result in _SHARED_TYPE else _FIXED_TYPES[op.result]
+            type = (shared or B32) if op.result in SHARED_LETTERS else FIXED_TYPES[op.result]
         if "F" in letters or "f" in letters:
             flags |= self.float_flags
         folded = fold(op, type, values, self.module.flush_denormals)
@@ -141,7 +139,7 @@ class Builder:
 
 
 def _literal(number: int | float, letter: str, shared: Type) -> Const:
-    type = _FIXED_TYPES.get(letter, shared)
+    type = FIXED_TYPES.get(letter, shared)
     if isinstance(number, float) or letter in "Ff":
         return float_const(type, number)
     return const(type, number)

@@ -11,12 +11,12 @@ from dataclasses import replace
 
 from lanewise.analysis.calls import CallGraph
 from lanewise.analysis.cost import cost_of_blocks
-from lanewise.analysis.dominators import block_order
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.clone import clone_region
 from lanewise.ir.edges import add_edge, split_block
 from lanewise.ir.nodes import Block, Function, Inst, Module, Value, undef
+from lanewise.ir.order import block_order
 from lanewise.ir.types import HANDLES, VOID
 from lanewise.passes.arguments import pass_by_value, remove_dead_arguments
 from lanewise.passes.context import PassContext

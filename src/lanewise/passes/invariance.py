@@ -16,11 +16,11 @@ from lanewise.analysis.aliasing import (
     is_invariant,
     is_ordinary,
 )
-from lanewise.analysis.dominators import block_order
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.flags import INVARIANT
 from lanewise.ir.nodes import Block, Function, Inst
+from lanewise.ir.order import block_order
 from lanewise.passes.context import PassContext
 
 Writes = dict[Place, Inst]  # With one instruction that writes each place.

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise.analysis.dominators import dominator_tree, reverse_postorder
+from lanewise.analysis.dominators import dominator_tree
 from lanewise.ir import ops
 from lanewise.ir.edges import redirect_edge, split_edge
 from lanewise.ir.nodes import Block, Function, const
+from lanewise.ir.order import reverse_postorder
 from lanewise.ir.types import B32
 from lanewise.passes.context import PassContext
 from lanewise.passes.duplication import Duplicator, is_convergent

@@ -25,6 +25,7 @@ from lanewise.passes.options import CompileOptions
 from lanewise.passes.preamble import extract_preamble
 from lanewise.passes.private_arrays import lower_private_arrays
 from lanewise.passes.reassociate import reassociate
+from lanewise.passes.rematerialize import rematerialize
 from lanewise.passes.rotate import rotate_loops
 from lanewise.passes.simplify import fuse_operations, simplify, simplify_lowered
 from lanewise.passes.simplify_cfg import simplify_cfg
@@ -103,6 +104,8 @@ _TABLE = (
          "Copies a tiny block that several divergent branches share, so that they nest."),
     Pass("sink", sink, 2,
          "Moves instructions down into the branches that use them."),
+    Pass("rematerialize", rematerialize, 2,
+         "Computes cheap values again at their uses, where keeping them would cost a wave."),
     Pass("unclobbered-loads", mark_unclobbered, 1,
          "Lets a uniform load take the scalar cache if no write can come before it."),
     Pass("drop-unused", OnModule(drop_unused), REQUIRED,
@@ -158,6 +161,7 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
     Then(["reduce-strength"], ["lower-arithmetic", "simplify-lowered", "fuse", "dead-code"]),
     "structure",
     "sink",
+    "rematerialize",
     "simplify-cfg",
     "unclobbered-loads",
     "drop-unused",

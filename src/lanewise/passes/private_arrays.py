@@ -65,21 +65,6 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
     return changed
 
 
-def explain_scratch(function: Function, context: PassContext) -> bool:
-    """Remark on the variables that are still in memory once the back end has taken its share."""
-    addressed = {inst.attr for inst in function.instructions() if inst.op is ops.ADDRESS}
-    for variable in filter(addressed.__contains__, function.variables):
-        context.remark(
-            "scratch-array",
-            variable.location,
-            f"'{variable.name}' ({variable.size} bytes a lane) is kept in scratch memory, because "
-            "it is too large for registers and indexed at run time, or its address is passed on",
-            "index it only with constants or in loops that can be unrolled, make it smaller, or "
-            "move it to shared memory",
-        )
-    return False
-
-
 def _split_chosen_pointers(function: Function, builder: Builder) -> bool:
     """An access through `c ? &a : &b` becomes one of each, since both can be read."""
     changed = False

@@ -6,7 +6,6 @@ that run a block together stay the same.
 
 from __future__ import annotations
 
-from lanewise.analysis.dominators import block_order
 from lanewise.ir import ops
 from lanewise.ir.edges import (
     end_in_jump,
@@ -17,6 +16,7 @@ from lanewise.ir.edges import (
     remove_edge,
 )
 from lanewise.ir.nodes import Block, Const, Function, Inst, Undef
+from lanewise.ir.order import block_order
 from lanewise.passes.context import PassContext
 from lanewise.passes.ssa import remove_trivial_phis
 

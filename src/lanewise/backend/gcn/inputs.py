@@ -140,7 +140,7 @@ class Inputs:
         return arrivals, moves
 
     def _set_up(self, kernel: MFunction) -> list[MInst]:
-        """Set EXEC and M0 where the launch does not, and point the scratch bases at this wave's share."""
+        """Set what the launch does not: EXEC, M0, and the bases of this wave's scratch."""
         make, target, code = kernel.make, self.target, []
         if self.stage.is_primitive:
             lanes = Reg(EXEC, kernel.mask_dwords), Imm((1 << kernel.wave_size) - 1)

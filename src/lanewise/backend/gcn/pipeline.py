@@ -64,6 +64,10 @@ def _select(u: Unit) -> None:
     u.arguments.load_all(u.machine)
 
 
+def _schedule(u: Unit) -> None:
+    schedule(u.machine, u.budget, thorough=u.whole.options.opt > 2)
+
+
 def _allocate(u: Unit) -> None:
     c, machine = u.whole, u.machine
     limits = Limits(u.most_registers, u.free_sgprs, thorough=c.options.opt > 0)
@@ -115,7 +119,7 @@ MACHINE_PASSES = (
                 "Joins two LDS accesses through one address into one instruction."),
     MachinePass("skips", lambda u: insert_skips(u.machine), REQUIRED,
                 "Jumps over code that no lane needs, where the jump is needed or pays."),
-    MachinePass("schedule", lambda u: schedule(u.machine, u.budget), 1,
+    MachinePass("schedule", _schedule, 1,
                 "Orders instructions for few registers, then issues loads early within a budget."),
     MachinePass("allocate", _allocate, REQUIRED,
                 "Gives each value a register, and spills those that do not fit."),

@@ -14,8 +14,13 @@ from lanewise.backend.gcn.schedule.latency import hoist_loads
 from lanewise.backend.gcn.schedule.pressure import lift_last_uses, sink_definitions
 from lanewise.backend.gcn.schedule.region import Region
 
+_STRATEGIES = (
+    (sink_definitions, lift_last_uses, sink_definitions),
+    (lift_last_uses, sink_definitions, lift_last_uses, sink_definitions, lift_last_uses),
+)
 
-def schedule(function: MFunction, budget_for: Callable[[int], Pressure]) -> None:
+
+def schedule(function: MFunction, budget_for: Callable[[int], Pressure], thorough: bool) -> None:
     """`budget_for` gives the registers worth using, from the fewest VGPRs that would do."""
     liveness = Liveness(function)
     regions = [Region(block, liveness.live_out[block]) for block in function.blocks]
@@ -24,20 +29,22 @@ def schedule(function: MFunction, budget_for: Callable[[int], Pressure]) -> None
     fewest = 0
     for region in sorted(regions, key=peaks.__getitem__, reverse=True):
         if peaks[region].vector > fewest or peaks[region].scalar > sgprs:
-            fewest = max(fewest, _tighten(region, peaks[region], sgprs).vector)
+            fewest = max(fewest, _tighten(region, peaks[region], sgprs, thorough).vector)
     budget = budget_for(fewest)
     for region in regions:
         region.order = hoist_loads(region, budget)
         region.commit()
 
 
-def _tighten(region: Region, peak: Pressure, sgprs: int) -> Pressure:
+def _tighten(region: Region, peak: Pressure, sgprs: int, thorough: bool) -> Pressure:
     def cost(pressure: Pressure) -> int:
         return pressure.vector + max(pressure.scalar - sgprs, 0)
 
-    order = region.order
-    for improve in (sink_definitions, lift_last_uses, sink_definitions):
-        order = improve(region, order)
-        if cost(tried := region.peak(order)) < cost(peak):
-            region.order, peak = order, tried
+    given = region.order
+    for strategy in _STRATEGIES if thorough else _STRATEGIES[:1]:
+        order = given
+        for improve in strategy:
+            order = improve(region, order)
+            if cost(tried := region.peak(order)) < cost(peak):
+                region.order, peak = order, tried
     return peak
