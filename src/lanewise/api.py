@@ -15,14 +15,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lanewise.errors import BindingError, Error, InputError, InternalError, Location
 
 if TYPE_CHECKING:
+    from lanewise.backend.gcn.state import Compilation
     from lanewise.codeobject.loaded import CodeObject, LoadedKernel
     from lanewise.codeobject.program import Program
     from lanewise.emulator.dispatch import Counts
     from lanewise.frontend import EntryPoint, OpenSource
     from lanewise.frontend.options import SourceOptions
+    from lanewise.frontend.source import Source
     from lanewise.interface import Interface
+    from lanewise.passes.driver import Observer
     from lanewise.passes.options import CompileOptions
     from lanewise.report.statistics import Statistics
+
+    Watch = Callable[[Compilation], Observer]  # Sees the IR before the first pass.
 
 ELF_MAGIC = b"\x7fELF"
 _FEWEST_VGPRS = 8
@@ -33,8 +38,14 @@ class Shader:
     """One compiled entry point. `compile` and `load` make these."""
 
     def __init__(
-        self, file: str, binary: bytes, origin: Program | _Loaded, compile_ms: float = 0.0
+        self,
+        file: str,
+        binary: bytes,
+        origin: Program | _Loaded,
+        compile_ms: float = 0.0,
+        source: Source | None = None,
     ) -> None:
+        self._source = source
         self._file = file
         self._binary = binary
         self._origin = origin
@@ -77,13 +88,18 @@ class Shader:
         offset: int | Sequence[int] | None = None,
         checks: bool = True,
         step_budget: int | None = None,
+        check_races: bool = False,
+        profile: bool = False,
+        trace: int | Sequence[int] | None = None,
     ) -> Counts:
         """Run `groups` workgroups on the emulator, and update the bound arrays in place.
 
         `local` is the workgroup size of an OpenCL kernel that declares none, and `offset` its
-        global offset. Returns the counts of executed instructions.
+        global offset. Returns the counts of executed instructions, with a `.profile` if that was
+        asked for. `trace` names a work-item, whose every step goes to standard output.
         """
         from lanewise.emulator.dispatch import Options
+        from lanewise.report.profile.instruments import Instruments
         from lanewise.runtime.grid import make_grid
         from lanewise.runtime.launch import launch
 
@@ -94,7 +110,9 @@ class Shader:
             options = replace(options, step_budget=step_budget)
         with our_fault(f"running {self._file}"):
             grid = make_grid(interface_of(self), groups, local, offset)
-            return launch(*self._loaded, bindings, grid, options)
+            tools = Instruments(*self._loaded, grid, self._source, check_races, profile, trace)
+            options = replace(options, observers=tools.observers)
+            return tools.finish(launch(*self._loaded, bindings, grid, options))
 
     @cached_property
     def _loaded(self) -> _Loaded:
@@ -204,20 +222,47 @@ class Settings:
         return Settings(SourceOptions(wave_size=wave, **source), compiler)
 
 
-def compile_source(source: Path | str | bytes, settings: Settings) -> Shader:
+def compile_source(
+    source: Path | str | bytes, settings: Settings, watch: Watch | None = None
+) -> Shader:
     opened, seconds = _open(source, settings)
-    return _build(opened, None, settings, seconds)
+    return _build(opened, None, settings, seconds, watch)
 
 
-def optimized_ir(source: Path | str | bytes, settings: Settings) -> str:
+def optimized_ir(source: Path | str | bytes, settings: Settings, watch: Watch | None = None) -> str:
+    from lanewise.backend import portable_options
+    from lanewise.backend.gcn.state import Compilation
     from lanewise.ir.text import format_module
     from lanewise.passes.pipeline import optimize
 
     opened, _ = _open(source, settings)
     with our_fault(f"compiling {opened.source.name}"):
         module = opened.translate()
-        optimize(module, settings.compiler)
+        observer = watch(Compilation(module, settings.compiler)) if watch else None
+        optimize(module, portable_options(settings.compiler), observer)
         return format_module(module)
+
+
+def annotated_isa(shader: Shader, source: bool, encodings: bool, live: bool) -> str:
+    """The listing of a shader that was compiled, with comments."""
+    from lanewise.report.explain.annotate import annotated_listing
+    from lanewise.report.sources import Sources
+
+    assert not isinstance(shader._origin, _Loaded)
+    sources = Sources(shader._source) if source else None
+    return annotated_listing(shader._origin, shader._loaded.code, sources, encodings, live)
+
+
+def explain(path: Path, settings: Settings) -> str:
+    """The HTML page for a source or a code object."""
+    from lanewise.report.explain.page import Explanation
+
+    explanation = Explanation()
+    if is_code_object(path):
+        shader = load(path, settings.source.entry)
+    else:
+        shader = compile_source(path, settings, explanation.start)
+    return explanation.page(shader._file, *shader._loaded, shader._source)
 
 
 def open_shaders(path: Path, settings: Settings) -> dict[str, Callable[[], Shader]]:
@@ -288,16 +333,23 @@ def _open(source: Path | str | bytes, settings: Settings) -> tuple[OpenSource, f
 
 
 def _build(
-    opened: OpenSource, entry: EntryPoint | None, settings: Settings, seconds_so_far: float
+    opened: OpenSource,
+    entry: EntryPoint | None,
+    settings: Settings,
+    seconds_so_far: float,
+    watch: Watch | None = None,
 ) -> Shader:
-    from lanewise.backend import compile_module
+    from lanewise.backend import run_passes
+    from lanewise.backend.gcn.state import Compilation
     from lanewise.codeobject.write import write_code_object
 
     start = time.perf_counter() - seconds_so_far
     with our_fault(f"compiling {opened.source.name}"), _collector_paused():
-        program = compile_module(opened.translate(entry), settings.compiler)
+        compilation = Compilation(opened.translate(entry), settings.compiler)
+        program = run_passes(compilation, watch(compilation) if watch else None)
         binary = write_code_object(program)
-    return Shader(opened.source.name, binary, program, 1000 * (time.perf_counter() - start))
+    milliseconds = 1000 * (time.perf_counter() - start)
+    return Shader(opened.source.name, binary, program, milliseconds, opened.source)
 
 
 def _load_kernels(source: Path | bytes, entry: str | None) -> dict[str, Shader]:

@@ -148,7 +148,7 @@ ATTRIBUTE_RING_BINDING = "lanewise.attribute_ring"
 class Wiring:
     """How the fixed-function hardware must be set up around a vertex or pixel shader.
 
-    The back end fills it in, but for `early_tests` and `per_sample`.
+    The back end fills it in, but for `early_tests`, `per_sample` and `convention`.
     """
 
     parameters: list[int] = field(default_factory=list)  # The location in each parameter slot.
@@ -157,6 +157,7 @@ class Wiring:
     packed_colors: int = 0  # A bit for each render target that is exported as half floats.
     early_tests: bool = False
     per_sample: bool = False
+    convention: str = "vulkan"  # Or "opengl" or "direct3d": whose coordinates the source assumes.
 
 
 @dataclass(slots=True)

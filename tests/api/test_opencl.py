@@ -54,7 +54,10 @@ __attribute__((used)) global char *__printf_alloc(uint size) {
 """
 
 
-@pytest.fixture(scope="module", params=["llvm-v4", "llvm-v5", "lanewise"])
+# ROCm's library reads the descriptors itself, so LLVM's builds check their layout too.
+@pytest.fixture(
+    scope="module", params=["gfx600-5", "gfx803-4", "gfx900-5", "gfx1030-5", "lanewise"]
+)
 def kernel(request, tmp_path_factory):
     oracles.program("clang-22")
     folder = tmp_path_factory.mktemp("kernels")
@@ -63,8 +66,9 @@ def kernel(request, tmp_path_factory):
     if request.param == "lanewise":
         return functools.cache(lambda entry: lanewise.compile(source, entry=entry))
     oracles.program("ld.lld-22")
-    flags = [f"-mcode-object-version={request.param[-1]}"]
-    return functools.partial(lanewise.load, llvm_build.build_in(folder, source, "gfx1030", flags))
+    chip, version = request.param.split("-")
+    flags = [f"-mcode-object-version={version}"]
+    return functools.partial(lanewise.load, llvm_build.build_in(folder, source, chip, flags))
 
 
 def test_local_memory_and_global_offset(kernel):

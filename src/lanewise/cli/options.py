@@ -20,6 +20,19 @@ target_option = click.option(
     help="A name that `lanewise targets` lists.",
 )
 
+disable_option = click.option(
+    "--disable-pass",
+    "disabled",
+    multiple=True,
+    metavar="PASS[,PASS]",
+    callback=lambda _, __, words: split_lists(words),
+    help="Switch a pass off.",
+)
+
+
+def split_lists(words: tuple[str, ...]) -> list[str]:
+    return [name.strip() for word in words for name in word.split(",")]
+
 
 def parse_pairs(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}

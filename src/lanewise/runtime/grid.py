@@ -38,6 +38,11 @@ def make_grid(
     return grid
 
 
+def triple(name: str, given: Extent) -> Triple:
+    """A position in the grid, with 0 for the axes that are left out."""
+    return _padded(_numbers(name, given, lowest=0), 0)
+
+
 def _local_size(interface: Interface, given: Triple | None) -> Triple:
     declared, entry = interface.workgroup_size, interface.entry
     if declared is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -52,7 +53,8 @@ def launch(
     segment = memory.allocate("the kernel arguments", bytes(arguments.segment), writable=False)
     dynamic_lds = arguments.lds_bytes - kernel.lds_bytes
     run = partial(dispatch, code, memory=memory, argument_address=segment, options=options)
-    first = run(preamble, groups=_ONE, local=_ONE) if preamble else Counts()
+    unobserved = replace(options, observers=())  # An observer serves one dispatch.
+    first = run(preamble, groups=_ONE, local=_ONE, options=unobserved) if preamble else Counts()
     try:
         main = run(loaded, groups=grid.groups, local=grid.local, dynamic_lds_bytes=dynamic_lds)
     finally:  # What was printed before a fault helps to find it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lanewise.emulator.texture.surface import Integers
 
@@ -17,6 +18,16 @@ _FACES = np.array(
         [[0, 0, -1], [-1, 0, 0], [0, -1, 0]],
     ]
 )
+
+
+def project(
+    s: NDArray[np.float64], t: NDArray[np.float64], face: Integers, onto: Integers
+) -> list[NDArray[np.float64]]:
+    """Coordinates on one face as those of the same direction in the plane of another."""
+    on_face = np.stack([np.ones(len(s)), 2 * s - 1, 2 * t - 1], axis=1)
+    direction = np.einsum("nk,nkd->nd", on_face, _FACES[face])
+    major, *others = np.einsum("nd,nkd->kn", direction, _FACES[onto])
+    return [(along / major + 1) / 2 for along in others]
 
 
 def cross_edges(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lanewise.emulator import atomics
 from lanewise.emulator.memory import Storage
+from lanewise.emulator.texture.cube import project
 from lanewise.emulator.texture.descriptors import Dim, ImageDescriptor, SamplerDescriptor
 from lanewise.emulator.texture.formats import (
     Numeric,
@@ -42,7 +43,7 @@ _COORDINATES = {
     Dim.D2_MSAA: "xys",
     Dim.D2_MSAA_ARRAY: "xyls",
 }
-_FILTERED = ("sample", "gather4")
+_FILTERED = ("sample", "gather4", "lod")
 _SUFFIXES = frozenset({"mip", "o", "b", "c", "d", "cd", "l", "lz", "cl", "g16"})
 
 
@@ -51,7 +52,7 @@ class _Access:
 
     def __init__(self, target: Target, instruction: Instruction, image_type: int | None) -> None:
         modifiers, self.generation = instruction.modifiers, target.generation
-        _, self.action, *self.suffixes = instruction.name.split("_")
+        _, self.action, *self.suffixes = instruction.name.replace("get_lod", "lod").split("_")
         if target.generation >= 10:
             self.dim = Dim(modifiers.get("dim", 0))
             self.coordinates = _COORDINATES[self.dim]
@@ -79,6 +80,8 @@ class _Access:
         """How many values each part of the address has, and whether they go two to a register."""
         if self.action == "get":
             return [(1, self.a16)]
+        if self.action == "lod":  # Of the layers, only a cube's faces matter.
+            return [(self.axes + (self.dim is Dim.CUBE), self.a16)]
         gradients = (
             self.axes * self.has("d", "cd"),
             self.has("g16") or (self.generation == 9 and self.a16),
@@ -113,6 +116,11 @@ def _gcn_coordinates(dim: Dim, declares_array: bool) -> str:
         return meanings
     axes = meanings.rstrip("ls")
     return axes + "-" * declares_array + "s" * ("s" in meanings)
+
+
+def has_implicit_level(name: str) -> bool:
+    words = set(name.split("_"))
+    return not words.isdisjoint(_FILTERED) and words.isdisjoint(("l", "lz", "d", "cd"))
 
 
 def address_count(target: Target, instruction: Instruction, image_type: int | None = None) -> int:
@@ -229,14 +237,15 @@ def _sample(
     # A cube face's coordinates run from 1 to 2.
     coordinates = [take() - np.float32(access.dim is Dim.CUBE) for _ in range(access.axes)]
     zero = np.zeros(len(address[0]))
-    others = {meaning: take() for meaning in access.coordinates[access.axes :]}
-    layer = _layer(surface, others.get("l", zero))
+    others = dict(zip(access.coordinates[access.axes :], registers, strict=False))
+    layer = _layer(surface, others["l"].view(np.float32) if "l" in others else zero)
 
     lod = zero
     if access.has("l"):
         lod = take().astype(np.float64)
-    elif not access.has("lz") and unit.depends_on_lod:
-        gradients = gradients or _quad_gradients(coordinates)
+    elif access.action == "lod" or (not access.has("lz") and unit.depends_on_lod):
+        faces = layer % 6 if access.dim is Dim.CUBE else None
+        gradients = gradients or _quad_gradients(coordinates, faces)
         lod = unit.lod_from_gradients(gradients[: access.axes], gradients[access.axes :]) + bias
     if access.has("cl"):
         lod = np.maximum(lod, take())
@@ -244,6 +253,8 @@ def _sample(
     lookup = Lookup(coordinates, layer, lod, reference=reference)
     if packed is not None:
         lookup.offsets = [((packed >> 8 * axis & 63) ^ 32) - 32 for axis in range(access.axes)]
+    if access.action == "lod":
+        return unit.levels_of_detail(lookup)
     if access.action == "gather4":
         return unit.gather(lookup, access.components[0])
     return unit.sample(lookup)
@@ -258,8 +269,11 @@ def _layer(surface: Surface, coordinate: NDArray[np.floating]) -> Integers:
     return np.asarray(np.minimum(index, layers - 1))
 
 
-def _quad_gradients(coordinates: list[NDArray[np.float32]]) -> list[Reals]:
+def _quad_gradients(coordinates: list[NDArray[np.float32]], faces: Integers | None) -> list[Reals]:
     if len(coordinates[0]) % 4:
         raise ExecutionError("sampling with an implicit level needs whole quads of active lanes")
-    quads = [coordinate.astype(np.float64).reshape(-1, 4) for coordinate in coordinates]
+    reals = [coordinate.astype(np.float64) for coordinate in coordinates]
+    if faces is not None:
+        reals = project(reals[0], reals[1], faces, np.repeat(faces[::4], 4))
+    quads = [real.reshape(-1, 4) for real in reals]
     return [np.repeat(quad[:, other] - quad[:, 0], 4) for other in (1, 2) for quad in quads]

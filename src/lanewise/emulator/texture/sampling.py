@@ -80,6 +80,13 @@ class TextureUnit:
         corners = [self._texel(lookup, level, [x + dx, y + dy]) for dx, dy in _GATHER_ORDER]
         return np.stack([corner[:, component] for corner in corners], axis=1)
 
+    def levels_of_detail(self, lookup: Lookup) -> Words:
+        """The level that a sample would read, and the level of detail before any clamp."""
+        lod = np.minimum(self._clamped_lod(lookup), self.surface.levels - 1)
+        read = lod if self.sampler.mip_filter == MipFilter.LINEAR else self._nearest_level(lod)
+        zero = np.zeros(len(lod))
+        return np.stack([read, lookup.lod, zero, zero], axis=1).astype(np.float32).view(np.uint32)
+
     def _clamped_lod(self, lookup: Lookup) -> Reals:
         sampler = self.sampler
         bias = (sampler.lod_bias ^ 0x2000) - 0x2000
