@@ -22,10 +22,15 @@ def compile_module(
     return run_passes(Compilation(module, options), observer)
 
 
+def portable_options(options: CompileOptions) -> CompileOptions:
+    """The options as the optimiser takes them, which does not know the back end's passes."""
+    return replace(options, disabled_passes=options.disabled_passes - _OPTIONAL)
+
+
 def run_passes(compilation: Compilation, observer: Observer | None = None) -> Program:
     """As `compile_module`, for a caller that looks at `compilation` on the way or afterwards."""
     module, options = compilation.module, compilation.options
-    portable = replace(options, disabled_passes=options.disabled_passes - _OPTIONAL)
+    portable = portable_options(options)
     preamble = split_preamble(module, portable) if options.preamble else None
     optimize(module, portable, observer)
     program = generate_code(compilation, observer)

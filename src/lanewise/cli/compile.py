@@ -2,14 +2,39 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings, compile_source, optimized_ir
+from lanewise.api import Settings, annotated_isa, compile_source, optimized_ir
 from lanewise.cli.files import check_output, write_output
-from lanewise.cli.options import PATH, source_options, target_option
+from lanewise.cli.options import PATH, disable_option, source_options, split_lists, target_option
+from lanewise.cli.tables import format_table
+
+if TYPE_CHECKING:
+    from lanewise.report.explain.passes import Stopwatch
+
+
+def _list_passes(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if not wanted:
+        return
+    from lanewise.report.explain.passes import ALL_PASSES
+
+    rows = [
+        (
+            name,
+            entry.stage,
+            "always" if entry.required else f"-O{entry.lowest_level}",
+            entry.summary,
+        )
+        for name, entry in ALL_PASSES.items()
+    ]
+    write_output(None, format_table(("pass", "stage", "from", "what it does"), rows))
+    context.exit()
 
 
 @click.command("compile")
@@ -24,12 +49,88 @@ from lanewise.cli.options import PATH, source_options, target_option
     help="A listing, an ELF code object, or the optimised IR.",
 )
 @click.option("-o", "--output", type=PATH, help="Write here, not to standard output.")
-def command(file: Path, emit: str, output: Path | None, **options: Any) -> None:
+@click.option("--source", is_flag=True, help="Put the source lines among the instructions.")
+@click.option("--encodings", is_flag=True, help="Show each instruction's offset and words.")
+@click.option("--live", is_flag=True, help="Show how many VGPRs and SGPRs are live.")
+@click.option(
+    "--dump-after",
+    multiple=True,
+    metavar="PASS[,PASS]",
+    callback=lambda _, __, words: split_lists(words),
+    help="In place of the listing, print the program after a pass, as its `input`, or after `all`.",
+)
+@disable_option
+@click.option("--time-passes", is_flag=True, help="Print each pass's time to standard error.")
+@click.option("--verify", is_flag=True, help="Check the IR after each pass, and the registers.")
+@click.option(
+    "--list-passes",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_list_passes,
+    help="List the passes, and exit.",
+)
+def command(
+    file: Path,
+    emit: str,
+    output: Path | None,
+    source: bool,
+    encodings: bool,
+    live: bool,
+    dump_after: list[str],
+    disabled: list[str],
+    time_passes: bool,
+    verify: bool,
+    **options: Any,
+) -> None:
     """Compile a shader or kernel to machine code."""
+    from lanewise.report.explain.passes import Stopwatch, optional_passes
+
+    annotated = source or encodings or live
+    if annotated and (emit != "isa" or dump_after):
+        raise click.UsageError("--source, --encodings and --live go only with a listing")
+    if dump_after and (emit != "isa" or time_passes):
+        raise click.UsageError("--dump-after goes with neither --emit nor --time-passes")
     settings = Settings.of(**options)
+    compiler = replace(settings.compiler, disabled_passes=optional_passes(disabled), verify=verify)
+    settings = replace(settings, compiler=compiler)
     check_output(output, file)
+    if dump_after:
+        _dump(file, settings, dump_after, output)
+        return
+    stopwatch = Stopwatch()
+    watch = stopwatch.start if time_passes else None
     if emit == "ir":
-        write_output(output, optimized_ir(file, settings))
+        result: str | bytes = optimized_ir(file, settings, watch)
+        finished = perf_counter()
     else:
-        shader = compile_source(file, settings)
-        write_output(output, shader.binary if emit == "object" else shader.isa)
+        shader = compile_source(file, settings, watch)
+        finished = perf_counter()
+        if annotated:
+            result = annotated_isa(shader, source, encodings, live)
+        else:
+            result = shader.binary if emit == "object" else shader.isa
+    write_output(output, result)
+    if time_passes:
+        click.echo(_format_times(stopwatch, finished), err=True, nl=False)
+
+
+def _dump(file: Path, settings: Settings, passes: list[str], output: Path | None) -> None:
+    """Standard output gets each dump at once, so that it survives a failure in a later pass."""
+    from lanewise.report.explain.dumps import Dumper
+
+    dumps: list[str] = []
+    dumper = Dumper(passes, dumps.append if output else partial(write_output, None))
+    compile_source(file, settings, dumper.start)
+    for name in dumper.missed():
+        click.echo(f"{file}: warning: the pass '{name}' did not run", err=True)
+    if output:
+        write_output(output, "".join(dumps))
+
+
+def _format_times(stopwatch: Stopwatch, finished: float) -> str:
+    rows = [
+        (name, runs, f"{1000 * seconds:9.1f}", f"{share:6.1%}")
+        for name, runs, seconds, share in stopwatch.rows(finished)
+    ]
+    return format_table(("pass", "runs", f"{'ms':>9}", " share"), rows)

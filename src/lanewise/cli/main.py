@@ -14,7 +14,7 @@ import click
 from lanewise.api import our_fault
 from lanewise.errors import Error, InternalError
 
-COMMANDS = ("compile", "run", "analyze", "explain", "asm", "disasm", "targets")
+COMMANDS = ("compile", "run", "analyze", "diff", "explain", "asm", "disasm", "targets")
 EXIT_FAILURE = 1
 EXIT_BUG = 70
 EXIT_INTERRUPTED = 130
@@ -48,7 +48,7 @@ def run_command(arguments: Sequence[str]) -> int:
         with our_fault("running the command"):
             return _invoke(_gather_opencl_flags(arguments))
     except InternalError as error:
-        report_bug(error)
+        click.echo(describe_bug(error), err=True)
         return EXIT_BUG
     except Error as error:
         where = f"{error.location}: " if error.location else "lanewise: "
@@ -59,14 +59,12 @@ def run_command(arguments: Sequence[str]) -> int:
         return EXIT_PIPE_CLOSED
 
 
-def report_bug(error: InternalError) -> None:
-    if os.environ.get("LANEWISE_TRACEBACK"):
-        traceback.print_exception(error)
-    click.echo(
-        f"lanewise: internal error: {error}\n"
+def describe_bug(error: InternalError) -> str:
+    trace = traceback.format_exception(error) if os.environ.get("LANEWISE_TRACEBACK") else []
+    return (
+        f"{''.join(trace)}lanewise: internal error: {error}\n"
         "This is a bug in Lanewise. Please report it with the input, the command, and what that"
-        " command prints with LANEWISE_TRACEBACK=1 in the environment.",
-        err=True,
+        " command prints with LANEWISE_TRACEBACK=1 in the environment."
     )
 
 

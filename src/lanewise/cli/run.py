@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from lanewise.api import Settings, compile_source, interface_of, is_code_object, load
-from lanewise.cli.files import check_output, write_files
+from lanewise.cli.files import check_output, write_files, write_output
 from lanewise.cli.options import PATH, Command, parse_pairs, source_options, target_option
 
 
@@ -42,6 +42,9 @@ def _extent_option(name: str, help: str, **more: Any) -> Callable[[Command], Com
     help="Write a bound array to a .npy, .png or raw file after the run.",
 )
 @click.option("--no-checks", is_flag=True, help="Do not check waits, hazards and registers.")
+@click.option("--check-races", is_flag=True, help="Stop at a data race in LDS or global memory.")
+@click.option("--profile", is_flag=True, help="Print counts by source line, and modelled cycles.")
+@_extent_option("--trace", "Print every step of the work-item with this global id.")
 @click.option(
     "--step-budget", type=click.IntRange(1), metavar="N", help="Stop a run that takes more steps."
 )
@@ -55,6 +58,9 @@ def command(
     bind: dict[str, str],
     save: dict[str, str],
     no_checks: bool,
+    check_races: bool,
+    profile: bool,
+    trace: list[int] | None,
     step_budget: int | None,
     **options: Any,
 ) -> None:
@@ -70,6 +76,7 @@ def command(
       'textures[0]=a.png'                        part of a descriptor array
     """
     from lanewise.cli.bindings import check_savable, encode_array, gather_lists, parse_binding
+    from lanewise.report.profile.profile import ProfiledCounts
 
     settings = Settings.of(**options)
     for path in save.values():
@@ -83,9 +90,18 @@ def command(
         Path(path): check_savable(interface, name, values, Path(path))
         for name, path in save.items()
     }
-    checks = not no_checks
     counts = shader.run(
-        gather_lists(values), groups, local, offset=offset, checks=checks, step_budget=step_budget
+        gather_lists(values),
+        groups,
+        local,
+        offset=offset,
+        checks=not no_checks,
+        step_budget=step_budget,
+        check_races=check_races,
+        profile=profile,
+        trace=trace,
     )
     write_files({path: encode_array(array, path) for path, array in saved.items()})
+    if isinstance(counts, ProfiledCounts):
+        write_output(None, str(counts.profile))
     click.echo(f"{interface.entry}: executed {counts.instructions:,} instructions", err=True)

@@ -2,40 +2,50 @@
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.mir import MFunction, Operand, Temp, Virtual
-from lanewise.isa.instruction import EXEC, M0, NULL, VGPR0, Imm, Label, Reg
+from collections.abc import Iterator
 
-_SPECIAL = {EXEC: "exec", M0: "m0", NULL: "null"}
+from lanewise.backend.gcn.mir import MBlock, MFunction, MInst, Operand, Temp, Virtual
+from lanewise.isa.instruction import Imm, Label, Reg
+from lanewise.isa.listing import format_register
 
 
 def format_machine_function(function: MFunction) -> str:
-    numbers: dict[Temp, int] = {}
+    printer, lines = MachinePrinter(), [f"function {function.name}"]
+    for block in function.blocks:
+        lines += [f"{block.label}:", *(f"  {text}" for _, text in printer.block(block))]
+    return "\n".join(lines) + "\n"
 
-    def temp_text(temp: Temp) -> str:
-        bank = "v" if temp.vector else "s"
-        home = f":{bank}{temp.register % VGPR0}" if temp.register >= 0 else ""
-        return f"%{bank}{numbers.setdefault(temp, len(numbers))}{home}"
 
-    def text(operand: Operand) -> str:
+class MachinePrinter:
+    """Keeps the numbers that it gives, so two prints differ only where the code does."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Temp, int] = {}
+
+    def block(self, block: MBlock) -> Iterator[tuple[MInst | None, str]]:
+        for inst in block.instructions:
+            results = ", ".join(map(self._operand, inst.defs)) + " = " if inst.defs else ""
+            words = [inst.name, ", ".join(map(self._operand, inst.uses))]
+            if block.taken and inst is block.instructions[-1]:
+                words[1] = block.taken.label
+            words += [f"{name}:{value}" for name, value in inst.modifiers.items()]
+            yield inst, results + " ".join(filter(None, words))
+        if block.next:
+            yield None, f"goto {block.next.label}"
+
+    def _operand(self, operand: Operand) -> str:
         if isinstance(operand, Virtual):
-            names = " ".join(map(temp_text, operand))
+            names = " ".join(map(self._temp, operand))
             return names if len(operand) == 1 else f"[{names}]"
         if isinstance(operand, Reg):
-            return _SPECIAL.get(operand.first, f"r{operand.first}")
+            return format_register(operand)
         if isinstance(operand, Imm):
             return str(operand.bits) if operand.bits <= 64 else hex(operand.bits)
         if isinstance(operand, Label):
             return operand.name
         return "off" if operand is None else f"{operand.target}-{operand.origin}"
 
-    lines = [f"function {function.name}"]
-    for block in function.blocks:
-        lines.append(f"{block.label}:")
-        for inst in block.instructions:
-            results = ", ".join(map(text, inst.defs)) + " = " if inst.defs else ""
-            words = [inst.name, ", ".join(map(text, inst.uses))]
-            words += [f"{name}:{value}" for name, value in inst.modifiers.items()]
-            lines.append(f"  {results}{' '.join(filter(None, words))}")
-        if block.next:
-            lines.append(f"  goto {block.next.label}")
-    return "\n".join(lines) + "\n"
+    def _temp(self, temp: Temp) -> str:
+        number = self._numbers.setdefault(temp, len(self._numbers))
+        home = f":{format_register(Reg(temp.register))}" if temp.register >= 0 else ""
+        return f"%{'v' if temp.vector else 's'}{number}{home}"

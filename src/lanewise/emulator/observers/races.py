@@ -7,6 +7,8 @@ and waves count downwards. If any earlier access is unordered with a new one, on
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lanewise.emulator.memory import Array, Fault, Storage
@@ -14,6 +16,7 @@ from lanewise.emulator.observers import Observer
 from lanewise.emulator.translate.step import Step
 from lanewise.emulator.translate.transfer import Piece
 from lanewise.emulator.waves import Batch, Status, Waves
+from lanewise.errors import Location
 
 # The first bit of each field of a stamp. The lowest bits number the instruction.
 _WAVE, _EPOCH, _WORKGROUP, _VALID = 12, 17, 38, 62
@@ -26,9 +29,10 @@ _CLASHES = {
 
 
 class RaceDetector(Observer):
-    """Serves one dispatch."""
+    """Serves one dispatch. `locate` gives the source position of an address in the code."""
 
-    def __init__(self) -> None:
+    def __init__(self, locate: Callable[[int], Location | None] = lambda _: None) -> None:
+        self._locate = locate
         self._stamps: dict[tuple[Storage, str], Array] = {}
         self._steps: dict[Step, int] = {}
         self._epochs: Array = None
@@ -93,7 +97,9 @@ class RaceDetector(Observer):
     def _describe(self, stamp: int, kind: str) -> str:
         step = list(self._steps)[stamp % (1 << _WAVE)]
         workgroup, wave = stamp % (1 << _VALID) >> _WORKGROUP, stamp % (1 << _EPOCH) >> _WAVE
-        return f"wave {wave} of workgroup {workgroup} {kind} with {step.name} at {step.address:#x}"
+        who = f"wave {wave} of workgroup {workgroup} {kind} with {step.name} at {step.address:#x}"
+        location = self._locate(step.address)
+        return f"{who}, from {location}" if location else who
 
 
 def _kind(step: Step) -> str:

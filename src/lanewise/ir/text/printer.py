@@ -20,27 +20,16 @@ from lanewise.ir.types import B1, B32, VOID
 
 
 def format_module(module: Module, locations: bool = True) -> str:
-    lines = [HEADER, " ".join(["interface", *format_fields(module.interface, ["bindings"])])]
-    for binding in module.interface.bindings:
-        words = format_fields(binding, ["offset"])
-        lines.append(" ".join(["binding", *words[:2], f"offset={binding.offset}", *words[2:]]))
-    if module.flush_denormals:
-        lines.append("flush_denormals")
-    printer = _Printer(locations)
-    lines += [printer.variable(variable) for variable in module.variables]
-    lines += [" ".join(["remark", *format_fields(remark)]) for remark in module.remarks]
-    for function in module.functions:
-        lines += ["", *printer.lines(function)]
-    return "\n".join(lines) + "\n"
+    return Printer(locations).module(module)
 
 
 def format_function(function: Function, locations: bool = True) -> str:
-    return "\n".join(_Printer(locations).lines(function)) + "\n"
+    return "\n".join(Printer(locations).lines(function)) + "\n"
 
 
 def format_instruction(function: Function, inst: Inst) -> str:
     """One instruction, with the names that `format_function` would give."""
-    printer = _Printer(locations=False)
+    printer = Printer(locations=False)
     printer.enter(function)
     return printer.instruction(inst)
 
@@ -68,18 +57,35 @@ class _Names:
         self.counts: Counter[str] = Counter()
 
     def __call__(self, thing: Inst | Block | Variable | Function) -> str:
-        if thing not in self.given:
+        key = thing, thing.name  # A value may take over a variable's name between two prints.
+        if key not in self.given:
             count = self.counts[thing.name]
             self.counts[thing.name] += 1
             name = spell(thing.name) + (f".{count}" if count else "") if thing.name else str(count)
-            self.given[thing] = self.sigil + name
-        return self.given[thing]
+            self.given[key] = self.sigil + name
+        return self.given[key]
 
 
-class _Printer:
+class Printer:
+    """Keeps the names that it gives, so two prints differ only where the IR does."""
+
     def __init__(self, locations: bool) -> None:
         self.locations = locations
         self.functions, self.variables = _Names("@"), _Names("$")
+        self._local_names: dict[Function, tuple[_Names, _Names]] = {}
+
+    def module(self, module: Module) -> str:
+        lines = [HEADER, " ".join(["interface", *format_fields(module.interface, ["bindings"])])]
+        for binding in module.interface.bindings:
+            words = format_fields(binding, ["offset"])
+            lines.append(" ".join(["binding", *words[:2], f"offset={binding.offset}", *words[2:]]))
+        if module.flush_denormals:
+            lines.append("flush_denormals")
+        lines += [self.variable(variable) for variable in module.variables]
+        lines += [" ".join(["remark", *format_fields(remark)]) for remark in module.remarks]
+        for function in module.functions:
+            lines += ["", *self.lines(function)]
+        return "\n".join(lines) + "\n"
 
     def variable(self, variable: Variable) -> str:
         words = format_fields(variable, ["name"] if self.locations else ["name", "location"])
@@ -87,7 +93,7 @@ class _Printer:
 
     def enter(self, function: Function) -> None:
         self.function = function
-        self.values, self.labels = _Names("%"), _Names("")
+        self.values, self.labels = self._local_names.setdefault(function, (_Names("%"), _Names("")))
         self.file: str | None = None
         reached = block_order(function) if function.blocks else []
         blocks = list(dict.fromkeys(reached + function.blocks))

@@ -1,0 +1,1 @@
+"""What one run did: its profile, and the trace of a lane. docs/profiling.md describes both."""
