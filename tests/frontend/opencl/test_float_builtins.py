@@ -51,6 +51,7 @@ VECTOR_FUNCTIONS = {
     "mix(a, b, c.x)": lambda a, b, c: a + (b - a) * c[:, :1],
     "smoothstep(-1.0f, 2.0f, a)": lambda a, b, c: smoothstep(a),
     "step(0.5f, a) + sign(b)": lambda a, b, c: (a >= 0.5) + np.sign(b),
+    "sign(a * NAN) + copysign(1, sign(b * 0))": lambda a, b, c: np.sign(b),
     "fract(a, &b) + 10 * b": lambda a, b, c: a % 1 + 10 * np.floor(a),
     "native_divide(a, b) + half_exp(c)": lambda a, b, c: a / b + np.exp(c),
     "select(a, b, isless(a, c))": lambda a, b, c: np.where(a < c, b, a),

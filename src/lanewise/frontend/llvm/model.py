@@ -17,7 +17,8 @@ Node = list[Any]
 Attributes = dict[str, Any]
 
 TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
-INSTRUCTION_METADATA = frozenset({"fpmath", "invariant.load", "llvm.loop"})
+NAMED_METADATA = ("llvm.module.flags", "dx.entryPoints", "dx.typeAnnotations")
+INSTRUCTION_METADATA = frozenset({"fpmath", "dx.precise", "invariant.load", "llvm.loop"})
 _FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
 _INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"
 PREDICATES = dict(
@@ -195,7 +196,7 @@ class Module:
     triple: str = ""
     layout: DataLayout = field(default_factory=lambda: DataLayout(""))
     functions: list[Function] = field(default_factory=list)
-    flags: Node = field(default_factory=list)  # The nodes of llvm.module.flags.
+    named_metadata: dict[str, Node] = field(default_factory=dict)  # Those in NAMED_METADATA.
 
 
 def invalid(location: Location | None) -> InputError:

@@ -39,7 +39,7 @@ def _operation(name: str, kind: str) -> Op:
     return ops.OPS[("f" if not ordered else ordered if name in ("min", "max") else "i") + name]
 
 
-def _identity(op: Op, type: Type) -> Const:
+def identity(op: Op, type: Type) -> Const:
     floats = {ops.FADD: -0.0, ops.FMUL: 1.0, ops.FMIN: math.inf, ops.FMAX: -math.inf}
     top = 1 << type.bits - 1
     integers = {ops.IMUL: 1, ops.AND: -1, ops.UMIN: -1, ops.SMIN: top - 1, ops.SMAX: top}
@@ -74,7 +74,7 @@ def _across_waves(call: Call, form: Op, op: Op, x: Value) -> Value:
     barrier(b, device=False)
     count = wave_count(b) if form is ops.REDUCE else wave
     with counted_loop(b, const(B32, 0), count, const(B32, 1)) as index:
-        total = index.block.add_phi(x.type, [_identity(op, x.type)])
+        total = index.block.add_phi(x.type, [identity(op, x.type)])
         total.add_arg(b(op, total, *totals.indexed(b, index, 8).load(b, x.type)))
     barrier(b, device=False)
     return total if form is ops.REDUCE else b(op, total, b(form, x, attr=fold))

@@ -10,7 +10,13 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Inst, Module, Value
 from lanewise.ir.types import BUFFER, IMAGE, SAMPLER
 
-_HANDLE_TYPES = {Kind.IMAGE: IMAGE, Kind.SAMPLER: SAMPLER, Kind.TYPED_BUFFER: BUFFER}
+HANDLE_TYPES = {
+    Kind.CONSTANT_BUFFER: BUFFER,
+    Kind.STORAGE_BUFFER: BUFFER,
+    Kind.IMAGE: IMAGE,
+    Kind.SAMPLER: SAMPLER,
+    Kind.TYPED_BUFFER: BUFFER,
+}
 _EXCHANGE_BYTES = 32 * 8  # 64 bits for each wave of the largest workgroup.
 
 
@@ -21,7 +27,7 @@ class Kernel:
         self._exchange: Variable | None = None
 
     def resource(self, b: Builder, resource: Resource) -> Value:
-        type = _HANDLE_TYPES[self.module.interface.bindings[resource.binding].kind]
+        type = HANDLE_TYPES[self.module.interface.bindings[resource.binding].kind]
         return b(ops.RESOURCE, 0, type=type, attr=resource)
 
     def add_resource(self, b: Builder, binding: Binding) -> Value:

@@ -11,7 +11,7 @@ from lanewise.frontend.opencl.call import Builtin, Call, Scalar, elementwise, pa
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.flags import APPROXIMATE, CONTRACT, FEW_ULP, RECIPROCAL
-from lanewise.ir.nodes import Value
+from lanewise.ir.nodes import Value, float_const
 
 _WITH_POINTER_RESULT = frozenset({"fract", "frexp", "lgamma_r", "modf", "remquo", "sincos"})
 # The half_ forms allow 8,192 ULP, which the hardware's sine misses near its zeros.
@@ -47,6 +47,9 @@ def _approximately(name: str, call: Call) -> list[Value]:
 
 def _with_pointer_result(name: str, call: Call) -> list[Value]:
     pairs = [_functions()[name](call.b, *row[:-1]) for row in call.rows()]
+    if name == "remquo":
+        b = call.b
+        pairs = [(x, b(ops.SELECT, b(ops.FORDERED, x, x), quotient, 0)) for x, quotient in pairs]
     results, seconds = zip(*pairs, strict=True)
     call.place(-1, seconds[0].type.size * padded(len(seconds))).store(call.b, *seconds)
     return list(results)
@@ -68,8 +71,9 @@ def loosely(builtin: Builtin) -> Builtin:
 
 
 def _sign(b: Builder, x: Value) -> Value:
-    # A zero keeps its sign.
-    return b(ops.SELECT, b(ops.FEQ, x, 0.0), x, elementary.sign(b, x))
+    """A zero keeps its sign, and NaN gives zero."""
+    unit = elementary.with_sign_of(b, float_const(x.type, 1.0), x)
+    return b(ops.SELECT, b(ops.FLG, x, 0.0), unit, b(ops.SELECT, b(ops.FORDERED, x, x), x, 0))
 
 
 BUILTINS: dict[str, Builtin] = {

@@ -13,7 +13,7 @@ from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Fence, Scope, Space, SpaceCast
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Const, Inst, Value, const
-from lanewise.ir.types import B32, VOID, Type
+from lanewise.ir.types import B32, B64, VOID, Type
 
 _ACQUIRING = ("acquire", "acq_rel", "seq_cst")
 _RELEASING = ("release", "acq_rel", "seq_cst")
@@ -38,7 +38,8 @@ class Place(NamedTuple):
         return Place(self.pointer, access._replace(align=align, offset=access.offset + offset))
 
     def indexed(self, b: Builder, index: Value, stride: int) -> Place:
-        pointer = b.ptradd(self.pointer, scale(b, b.resize(index, self.pointer.type), stride))
+        index = b.resize(index, B64 if self.pointer.type is B64 else B32)
+        pointer = b.ptradd(self.pointer, scale(b, index, stride))
         return Place(pointer, self.access._replace(align=_common_align(self.access.align, stride)))
 
     def generic(self, b: Builder) -> Value:

@@ -93,7 +93,8 @@ class BodyReader:
         callee = getattr(inst.operands[0], "name", "") if inst.opcode == "call" else ""
         if callee.startswith("llvm.dbg."):
             if callee in ("llvm.dbg.value", "llvm.dbg.declare"):
-                value, variable = (it for it in inst.operands[1:3] if isinstance(it, model.Number))
+                numbers = (it for it in inst.operands if isinstance(it, model.Number))
+                value, variable, *_ = (it for it in numbers if it.type is types.METADATA)
                 self._described.append((value.bits, variable.bits))
             return
         self.body.blocks[self._finished_blocks].instructions.append(inst)

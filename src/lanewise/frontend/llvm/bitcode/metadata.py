@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -18,6 +19,7 @@ _FILE_FIELDS: dict[int, int] = {
     MetadataCode.LEXICAL_BLOCK_FILE: 2,
 }
 _SUBPROGRAM_LINE = 5
+_HAS_NO_TAG = 2  # In LLVM 3.7, the record of a local variable has one field more in front.
 
 
 class Metadata:
@@ -82,7 +84,8 @@ class Metadata:
         return self._files[scope]
 
     def variable_name(self, index: int) -> str:
-        name = self._field(index + 1, MetadataCode.LOCAL_VARIABLE, 2)
+        field = partial(self._field, index + 1, MetadataCode.LOCAL_VARIABLE)
+        name = field(2 if field(0) & _HAS_NO_TAG else 3)
         return str(self._entries[name - 1]) if name else ""
 
     def subprogram_location(self, index: int) -> Location:

@@ -41,10 +41,10 @@ def read_module(data: bytes, path: str) -> Module:
 
 
 class ModuleReader:
-    def __init__(self, stream: Bitstream) -> None:
+    def __init__(self, stream: Bitstream, table: TypeTable | None = None) -> None:
         self.stream = stream
         self.module = Module(stream.path)
-        self.types = TypeTable()
+        self.types = TypeTable() if table is None else table
         self.values: list[Value] = []
         self.metadata = Metadata(stream.path, self.values)
         self.scopes = ["singlethread", ""]
@@ -166,5 +166,6 @@ class ModuleReader:
                 value.initializer = self.values[target]
             else:
                 value.operands = [self.values[target]]
-        flags = self.metadata.named.get("llvm.module.flags", [])
-        self.module.flags = [self.metadata.operand(index) for index in flags]
+        for name in model.NAMED_METADATA:
+            nodes = self.metadata.named.get(name, [])
+            self.module.named_metadata[name] = [self.metadata.operand(index) for index in nodes]

@@ -37,9 +37,9 @@ class TypeTable(list[Type]):
 
     def add(self, record: Record) -> None:
         if record.code not in (TypeCode.COUNT, TypeCode.STRUCT_NAME):
-            self.append(self._decode(record.code, record.fields))
+            self.append(self.decode(record.code, record.fields))
 
-    def _decode(self, code: int, fields: list[int]) -> Type:
+    def decode(self, code: int, fields: list[int]) -> Type:
         match code:
             case TypeCode.INTEGER:
                 return types.integer(fields[0])

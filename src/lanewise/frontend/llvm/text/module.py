@@ -37,7 +37,8 @@ class _ModuleParser:
                 action(parser)
             except model.MALFORMED:
                 raise InputError("this definition is malformed", parser.location) from None
-        self.module.flags = self.metadata.node("!llvm.module.flags")
+        for name in model.NAMED_METADATA:
+            self.module.named_metadata[name] = self.metadata.node(f"!{name}")
         return self.module
 
     def _scan(self, text: str, line: int) -> int:

@@ -1,17 +1,14 @@
-"""Calls: of functions in the module, of intrinsics, and of OpenCL's builtins."""
+"""Calls: of functions in the module, of intrinsics, and of the language's builtins."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lanewise.errors import InputError, UnsupportedError
+from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import Instruction
 from lanewise.frontend.llvm.translate.intrinsics import translate_intrinsic
-from lanewise.frontend.llvm.types import VOID, Kind
-from lanewise.frontend.opencl.call import Call
-from lanewise.frontend.opencl.library import find_builtin
-from lanewise.frontend.opencl.mangling import demangle
+from lanewise.frontend.llvm.types import VOID
 from lanewise.frontend.opencl.memory import fence
 from lanewise.ir import ops
 from lanewise.ir.attributes import Scope
@@ -30,7 +27,7 @@ def translate_call(t: FunctionTranslator, inst: Instruction) -> list[Value]:
     if callee.name.startswith("llvm."):
         return translate_intrinsic(t, callee.name, inst)
     if callee.read_body is None:
-        return _builtin(t, callee.name, inst)
+        return t.kernel.builtin(t, callee.name, inst)
     if (inst.type, *(operand.type for operand in operands)) != callee.signature.members:
         raise UnsupportedError(f"this call does not match the parameters of '{callee.name}'")
     args = [part for operand in operands for part in t.parts(operand)]
@@ -47,17 +44,3 @@ def _empty_assembly(
         raise UnsupportedError("inline assembly is not supported; use a __builtin_amdgcn_ call")
     fence(t.b, "acq_rel", Scope.WAVE)
     return t.parts(inst.operands[1]) if passes_value_on else []
-
-
-def _builtin(t: FunctionTranslator, symbol: str, inst: Instruction) -> list[Value]:
-    name, parameters = demangle(symbol)
-    builtin = find_builtin(name, is_overloaded=name != symbol)
-    if builtin is None:
-        raise InputError(
-            f"the function '{name}' is not defined, and is not a builtin that Lanewise has; "
-            "define it in this file (if it is 'inline', make it 'static inline')"
-        )
-    operands = inst.operands[1:]
-    args = [t.parts(operand) for operand in operands]
-    spaces = [t.shapes.space(it.type) if it.type.kind is Kind.POINTER else None for it in operands]
-    return builtin(Call(t.b, t.kernel, name, parameters, args, spaces, t.shapes.parts(inst.type)))

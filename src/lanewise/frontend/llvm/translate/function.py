@@ -20,7 +20,7 @@ from lanewise.ir.nodes import Block, Function, Inst, LoopHint, Value, const, und
 from lanewise.ir.types import B32, VOID, Type
 
 if TYPE_CHECKING:
-    from lanewise.frontend.llvm.translate.kernel import KernelTranslator
+    from lanewise.frontend.llvm.translate.program import ProgramTranslator
 
 Handler = Callable[["FunctionTranslator", Instruction], list[Value]]
 
@@ -40,20 +40,21 @@ _UNROLL_HINTS = {
 class FunctionTranslator:
     """The caller gives `values` the arguments' parts, and then calls `run`."""
 
-    def __init__(self, kernel: KernelTranslator, source: model.Function, target: Function) -> None:
+    def __init__(self, kernel: ProgramTranslator, source: model.Function, target: Function) -> None:
         self.kernel = kernel
         self.shapes: Shapes = kernel.shapes
         self.b: Builder = Builder(kernel.module, target)
         self.b.location = target.location = source.body.location
         self.order, self.slots = kernel.plan(source)
         self.values: dict[model.Value, list[Value]] = {}
-        self._blocks = {block: target.new_block(block.name) for block in self.order[1:]}
+        self._blocks: dict[BasicBlock, Block] = {}
         self._done: set[BasicBlock] = set()
         self._origins: dict[Block, BasicBlock] = {}  # For each block that leaves one of LLVM's.
         self._phis: list[Instruction] = []
         self._variables = source.body.variables
 
     def run(self) -> None:
+        self._blocks = {block: self.b.function.new_block(block.name) for block in self.order[1:]}
         for block in self.order:
             self._block(block)
         for phi in self._phis:
@@ -91,8 +92,9 @@ class FunctionTranslator:
     def place(self, pointer: model.Value, align: int) -> Place:
         address, space = self.part(pointer), self.shapes.space(pointer.type)
         if address.type is not space.pointer:
-            self.check_alike([address], [B32])
-            space = Space.ARGUMENT
+            # An argument passed by reference, or in DXIL a constant, has another space than it says.
+            space = Space.ARGUMENT if space is Space.CONSTANT else Space.CONSTANT
+            self.check_alike([address], [space.pointer])
         return Place(address, Access(space, align))
 
     def new_variable(self, name: str, size: int, align: int) -> Value:
@@ -154,10 +156,10 @@ class FunctionTranslator:
         except InputError as error:
             error.location = error.location or b.location
             raise
-        except model.MALFORMED:
+        except model.MALFORMED as error:
             if self.kernel.is_trusted:
                 raise
-            raise model.invalid(b.location) from None
+            raise model.invalid(b.location) from error
 
     def _phi(self, inst: Instruction) -> list[Value]:
         known = next((self.values[it] for it in inst.operands if it in self.values), None)

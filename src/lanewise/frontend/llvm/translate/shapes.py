@@ -33,6 +33,7 @@ _SPIR_SPACES = {
     3: Space.SHARED,
     4: Space.GENERIC,
 }
+_DXIL_SPACES = {0: Space.PRIVATE, 3: Space.SHARED}
 
 
 @cache
@@ -45,18 +46,18 @@ def limb_widths(width: int) -> list[int]:
 
 
 class Shapes:
-    def __init__(self, module: model.Module) -> None:
+    def __init__(self, module: model.Module, is_dxil: bool = False) -> None:
         architecture = module.triple.partition("-")[0] or _architecture_of_kernels(module)
-        if architecture not in ("amdgcn", "spir64", "spirv64"):
+        if not is_dxil and architecture not in ("amdgcn", "spir64", "spirv64"):
             raise UnsupportedError(
                 f"this LLVM IR is for {module.triple}; build it for amdgcn-amd-amdhsa or spir64",
                 Location(module.path),
             )
-        self.is_spir = architecture != "amdgcn"
-        self.spaces = _SPIR_SPACES if self.is_spir else _AMDGCN_SPACES
+        is_spir = architecture != "amdgcn"
+        self.spaces = _DXIL_SPACES if is_dxil else _SPIR_SPACES if is_spir else _AMDGCN_SPACES
         self.layout = module.layout
         if not module.layout.description:
-            self.layout = DataLayout(_VECTORS if self.is_spir else _AMDGCN_LAYOUT)
+            self.layout = DataLayout(_VECTORS if is_spir else _AMDGCN_LAYOUT)
         self.code_object_version = _code_object_version(module)
         self._parts: dict[types.Type, tuple[Type, ...]] = {}
 
@@ -121,7 +122,7 @@ def _architecture_of_kernels(module: model.Module) -> str:
 
 
 def _code_object_version(module: model.Module) -> int:
-    for flag in module.flags:
+    for flag in module.named_metadata["llvm.module.flags"]:
         match flag:
             case [_, "amdhsa_code_object_version" | "amdgpu_code_object_version", model.Number()]:
                 return int(flag[2].bits) // 100

@@ -1,4 +1,4 @@
-"""Program-scope variables: local arrays, and constants with their initialisers.
+"""Program-scope variables: local arrays, constants, and HLSL's statics, which are private.
 
 Our constant variables hold plain bytes. One that holds addresses becomes a private variable
 that the kernel fills in first, and since a constant pointer may then point to private memory,
@@ -14,6 +14,7 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.model import GlobalVariable
 from lanewise.frontend.llvm.translate import copies, memory
+from lanewise.frontend.llvm.translate.names import global_name
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.opencl.memory import Place, cast_space
 from lanewise.ir import ops
@@ -43,7 +44,7 @@ class Variables:
             self._variables[source] = self._declare(source)
             self._variables[source].location = b.location
         variable = self._variables[source]
-        if variable.space is Space.PRIVATE:
+        if variable.space is Space.PRIVATE and self.shapes.space(source.type) is Space.CONSTANT:
             return self.private_as_constant(b, b.address(variable))
         return b.address(variable)
 
@@ -54,13 +55,16 @@ class Variables:
     def _declare(self, source: GlobalVariable) -> Variable:
         space, layout = self.shapes.space(source.type), self.shapes.layout
         size, align = layout.size(source.contents), source.align or layout.align(source.contents)
+        name = global_name(source.name)
         if source.initializer is None and (space is not Space.SHARED or not size):
             raise UnsupportedError(
                 f"the variable '{source.name}' is declared but not defined; define it in this file"
             )
         if space is Space.SHARED:
-            return self._add(Variable(source.name.rpartition(".")[2], space, size, align))
-        if not (source.constant or space is Space.CONSTANT) or space.pointer is B32:
+            return self._add(Variable(name, space, size, align))
+        if space is Space.PRIVATE and isinstance(source.initializer, model.Undefined):
+            return self._add(Variable(name, space, size, align))
+        if not source.constant and space not in (Space.CONSTANT, Space.PRIVATE):
             raise UnsupportedError(
                 f"'{source.name}' is a program-scope variable that can be written; "
                 "make it __constant, or pass a buffer to the kernel"
@@ -70,13 +74,13 @@ class Variables:
         assert source.initializer is not None
         contents = bytearray(max(size, 1))
         addresses = list(self._lay_out(source.initializer, contents, 0))
-        plain = Variable(source.name, Space.CONSTANT, len(contents), align, bytes(contents))
+        plain = Variable(name, Space.CONSTANT, len(contents), align, bytes(contents))
         self._add(plain)
-        if not addresses:
+        if not addresses and (source.constant or space is Space.CONSTANT):
             return plain
         if space is Space.GLOBAL:
             raise UnsupportedError(f"'{source.name}' holds addresses, so it must be __constant")
-        table = self._add(Variable(source.name, Space.PRIVATE, size, align))
+        table = self._add(Variable(name, Space.PRIVATE, size, align))
         self._unfilled.append((table, plain, addresses))
         return table
 
