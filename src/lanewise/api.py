@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from lanewise.passes.driver import Observer
     from lanewise.passes.options import CompileOptions
     from lanewise.report.statistics import Statistics
+    from lanewise.report.stored import Row
 
     Watch = Callable[[Compilation], Observer]  # Sees the IR before the first pass.
 
@@ -265,7 +266,7 @@ def explain(path: Path, settings: Settings) -> str:
     return explanation.page(shader._file, *shader._loaded, shader._source)
 
 
-def open_shaders(path: Path, settings: Settings) -> dict[str, Callable[[], Shader]]:
+def open_shaders(path: Path, settings: Settings) -> dict[str, Callable[..., Shader]]:
     """For each entry point of a source or a code object, a function that gives its shader."""
     if is_code_object(path):
         shaders = _load_kernels(path, settings.source.entry)
@@ -275,6 +276,28 @@ def open_shaders(path: Path, settings: Settings) -> dict[str, Callable[[], Shade
         entries = opened.entry_points()
     share = seconds / max(len(entries), 1)
     return {entry.name: partial(_build, opened, entry, settings, share) for entry in entries}
+
+
+def assess_shaders(path: Path, settings: Settings) -> dict[str, Callable[[], Row]]:
+    """As `open_shaders`, but each function gives a row of `analyze --json`."""
+    from lanewise.report.assessment import assess
+    from lanewise.report.findings import Watcher
+
+    is_source = not is_code_object(path)
+
+    def row(build: Callable[..., Shader]) -> Row:
+        watchers: list[Watcher] = []
+
+        def watch(compilation: Compilation) -> Observer:
+            watchers.append(Watcher(compilation))
+            return watchers[0]
+
+        shader = build(watch) if is_source else build()
+        milliseconds = shader._compile_ms - sum(1000 * watcher.seconds for watcher in watchers)
+        with our_fault(f"analyzing {path}"), _collector_paused():
+            return assess(shader._file, *shader._loaded, milliseconds, *watchers)
+
+    return {name: partial(row, build) for name, build in open_shaders(path, settings).items()}
 
 
 def is_code_object(path: Path) -> bool:

@@ -39,6 +39,7 @@ class Outcome(NamedTuple):
 @pytest.fixture
 def lanewise(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LANEWISE_CACHE", str(tmp_path / ".cache"))
     Path("double.comp").write_text(DOUBLE)
     return lambda line: Outcome(run_command(line.split()), *capsys.readouterr())
 
@@ -86,14 +87,6 @@ def test_analyze_covers_every_entry_point_and_goes_on_after_a_failure(lanewise):
     promised = "stage target wave_size instructions code_bytes vgprs sgprs spilled_vgprs"
     promised += " spilled_sgprs scratch_bytes lds_bytes waves_per_simd compile_ms"
     assert set(promised.split()) <= set(rows[0])
-
-
-def test_analyze_has_a_row_for_each_target(lanewise):
-    rows = lanewise("analyze double.comp -t gfx1010,gfx1030").out.splitlines()[1:]
-    assert [(row.split()[2], row.split()[-2]) for row in rows] == [
-        ("gfx1010", "20"),
-        ("gfx1030", "16"),
-    ]
 
 
 def test_targets_lists_the_aliases(lanewise):

@@ -2,118 +2,131 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-from dataclasses import asdict
+import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings, is_code_object, open_shaders
+from lanewise.api import Settings
 from lanewise.cli.files import check_output, write_output
-from lanewise.cli.main import EXIT_BUG, EXIT_FAILURE, report_bug
+from lanewise.cli.main import EXIT_BUG, EXIT_FAILURE
 from lanewise.cli.options import PATH, source_options, target_option
-from lanewise.cli.tables import format_table
-from lanewise.errors import Error, InputError, InternalError, Location
+from lanewise.cli.tables import printable
+from lanewise.errors import InputError, Location
 
-Row = dict[str, Any]
-_COLUMNS = {
-    "file": "file",
-    "entry": "entry",
-    "target": "target",
-    "wave_size": "wave",
-    "instructions": "instructions",
-    "code_bytes": "bytes",
-    "vgprs": "VGPRs",
-    "sgprs": "SGPRs",
-    "spilled_vgprs": "V spills",
-    "spilled_sgprs": "S spills",
-    "scratch_bytes": "scratch",
-    "lds_bytes": "LDS",
-    "waves_per_simd": "waves/SIMD",
-    "occupancy_limit": "limited by",
-}
+if TYPE_CHECKING:
+    from lanewise.cli.batch.job import Job, Outcome
+
+_DEFAULT_TIMEOUT = 600
+_LONGEST_TIMEOUT = 1_000_000
 
 
 @click.command("analyze")
 @click.argument("paths", nargs=-1, required=True, type=PATH, metavar="FILE|DIR...")
 @target_option
 @source_options
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, which `lanewise diff` takes.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print Radeon GPU Analyzer's columns.")
+@click.option(
+    "--details/--summary",
+    default=None,
+    help="A report on each shader, or one table. The default is details for up to three.",
+)
 @click.option("-o", "--output", type=PATH, help="Write here, not to standard output.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Processes; one a core by default."
+)
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, _LONGEST_TIMEOUT),
+    metavar="SECONDS",
+    help=f"For each file of a batch; {_DEFAULT_TIMEOUT} by default.",
+)
+@click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+@click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 def command(
-    paths: tuple[Path, ...], target: str, as_json: bool, output: Path | None, **options: Any
+    paths: tuple[Path, ...],
+    target: str,
+    as_json: bool,
+    as_csv: bool,
+    details: bool | None,
+    output: Path | None,
+    **options: Any,
 ) -> int:
-    """Report the size, registers and occupancy of shaders.
+    """Report what shaders cost and why: registers, occupancy, cycles and findings.
 
-    Covers every entry point of every source and code object. -t takes several targets, with
-    commas between them. A shader that fails does not stop the others.
+    Covers every entry point of every source and code object. A folder's lanewise.toml gives its
+    defines and permutations. -t takes several targets, with commas between them. A shader that
+    fails does not stop the others.
     """
-    from lanewise.report.statistics import REPORT_FORMAT
+    from lanewise.cli.batch.plan import is_tree, plan_jobs
+    from lanewise.report import stored
 
-    analysis = _Analysis([Settings.of(name.strip(), **options) for name in target.split(",")])
-    for path in paths:
-        check_output(output, path)
-    for path in paths:
-        analysis.add(path)
-    measured = [[row[key] for key in _COLUMNS] for row in analysis.rows if "error" not in row]
-    if as_json:
-        report = {"format": REPORT_FORMAT, "shaders": analysis.rows}
-        write_output(output, json.dumps(report, indent=2) + "\n")
-    elif measured:
-        write_output(output, format_table(list(_COLUMNS.values()), measured))
-    return analysis.status
+    if as_json and as_csv:
+        raise click.UsageError("choose one of --json and --csv")
+    batch = {key: options.pop(key) for key in ("jobs", "timeout", "no_cache", "scheduler")}
+    chips = (Settings.of(name.strip(), **options).compiler.target for name in target.split(","))
+    targets = list(dict.fromkeys(chip.name for chip in chips))
+    planned = {path: plan_jobs(path, targets, options) for path in paths}
+    jobs = [job for its_jobs in planned.values() for job in its_jobs]
+    for source in {*paths, *(job.path for job in jobs)}:
+        check_output(output, source)
+    is_batch = len(planned) > 1 or is_tree(paths[0]) or batch["timeout"] or batch["scheduler"]
+    outcomes = _gather(planned, _run_batch(jobs, **batch) if is_batch else _run_here(jobs))
 
+    rows = [row for outcome in outcomes for row in outcome.rows]
+    for message in dict.fromkeys(text for outcome in outcomes for text in outcome.messages):
+        click.echo("\n".join(map(printable, message.splitlines())), err=True)
+    if as_json or as_csv:
+        write_output(output, stored.format_json(rows) if as_json else stored.format_csv(rows))
+    elif any("error" not in row for row in rows):
+        from lanewise.cli.analyze_view import render
 
-class _Analysis:
-    def __init__(self, targets: list[Settings]) -> None:
-        self.targets = targets
-        self.rows: list[Row] = []
-        self.status = 0
-
-    def add(self, path: Path) -> None:
-        """In a folder, a file with no entry point is taken for a header."""
-        before = len(self.rows)
-        for file in _shader_files(path) if path.is_dir() else [path]:
-            # A code object is for one target, whatever was asked for.
-            for settings in self.targets[:1] if is_code_object(file) else self.targets:
-                self._add_file(file, settings)
-        if len(self.rows) == before:
-            problem = "holds no shader" if path.is_dir() else "there is no entry point"
-            self._fail({"file": str(path)}, InputError(problem, Location(str(path))))
-
-    def _add_file(self, file: Path, settings: Settings) -> None:
-        row = {"file": str(file)}
-        if not is_code_object(file):
-            row["target"] = settings.compiler.target.name
-        try:
-            shaders = open_shaders(file, settings)
-        except Error as error:
-            self._fail(row, error)
-            return
-        for entry, build in shaders.items():
-            try:
-                self.rows.append(asdict(build().stats))
-            except Error as error:
-                self._fail({**row, "entry": entry}, error)
-
-    def _fail(self, row: Row, error: Error) -> None:
-        self.rows.append({**row, "error": str(error)})
-        if isinstance(error, InternalError):
-            report_bug(error)
-        else:
-            click.echo(f"{error.location or row['file']}: error: {error.message}", err=True)
-        self.status = max(
-            self.status, EXIT_BUG if isinstance(error, InternalError) else EXIT_FAILURE
-        )
+        to_terminal = sys.stdout.isatty() and str(output or "-") == "-"
+        write_output(output, render(rows, details, to_terminal))
+    if any(outcome.is_bug for outcome in outcomes):
+        return EXIT_BUG
+    return EXIT_FAILURE if any("error" in row for row in rows) else 0
 
 
-def _shader_files(folder: Path) -> Iterator[Path]:
-    from lanewise.frontend.languages import language_of_path
+def _run_here(jobs: Sequence[Job]) -> list[Outcome]:
+    from lanewise.cli.batch.job import run_job
 
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        known = language_of_path(path) or path.suffix.lower() in (".hsaco", ".co")
-        if known and not hidden and not path.is_dir():
-            yield path
+    return [run_job(job) for job in jobs]
+
+
+def _run_batch(
+    work: Sequence[Job],
+    jobs: int | None,
+    timeout: int | None,
+    no_cache: bool,
+    scheduler: str | None,
+) -> list[Outcome]:
+    from lanewise.cli.batch import pools
+    from lanewise.cli.batch.cache import Cache, default_folder
+    from lanewise.cli.batch.runner import run_jobs
+
+    seconds = timeout or _DEFAULT_TIMEOUT
+    if scheduler:
+        pool = partial(pools.run_on_cluster, address=scheduler, timeout=seconds)
+    else:
+        pool = partial(pools.run_locally, processes=jobs or pools.usable_cores(), timeout=seconds)
+    return run_jobs(work, pool, None if no_cache else Cache(default_folder()))
+
+
+def _gather(planned: dict[Path, list[Job]], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """In a folder, a file with no entry point is taken for a header. A path must give a row."""
+    from lanewise.cli.batch.job import Outcome
+    from lanewise.cli.batch.plan import is_tree
+
+    gathered, remaining = [], iter(outcomes)
+    for path, jobs in planned.items():
+        own = [next(remaining) for _ in jobs]
+        if not any(outcome.rows for outcome in own):
+            problem = "holds no shader" if is_tree(path) else "there is no entry point"
+            own = [Outcome().fail({"file": str(path)}, InputError(problem, Location(str(path))))]
+        gathered += own
+    return gathered

@@ -9,12 +9,10 @@ from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.isa.decode import decode
 from lanewise.isa.occupancy import occupancy
 
-REPORT_FORMAT = 1
-
 
 @dataclass(frozen=True, slots=True)
 class Statistics:
-    """A row of `analyze --json`. docs/commands.md describes each field."""
+    """The plain figures in a row of `analyze --json`. docs/analysis.md describes each field."""
 
     file: str
     entry: str

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lanewise.analysis.dominators import reverse_postorder
+from lanewise.ir.order import reverse_postorder
 from lanewise.isa.opcodes import Unit
 from lanewise.report.machine.costs import is_gcn
 from lanewise.report.machine.flow import CALLS, Block, FlowGraph, Loop, Step

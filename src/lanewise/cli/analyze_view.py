@@ -1,0 +1,244 @@
+"""`analyze`'s report for people. It is drawn from the JSON rows, so it never says more."""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from lanewise.cli.tables import format_table, printable
+from lanewise.errors import Location
+from lanewise.report.sources import Sources
+from lanewise.report.stored import Row
+from lanewise.report.wording import (
+    LIMIT_NAMES,
+    RESOURCE_NAMES,
+    UNIT_NAMES,
+    counted,
+    describe_occupancy,
+    what_to_shed,
+)
+
+_MOST_IN_DETAIL = 3
+_PAGE_WIDTH = 100
+_BAR_WIDTH = 24
+_LONGEST_EXCERPT = 90
+_SUMMARY = {
+    "target": "target",
+    "wave_size": "wave",
+    "instructions": "instructions",
+    "code_bytes": "bytes",
+    "vgprs": "VGPRs",
+    "sgprs": "SGPRs",
+    "spills": "spills",
+    "scratch_bytes": "scratch",
+    "lds_bytes": "LDS",
+    "waves_per_simd": "waves",
+    "occupancy_limit": "limit",
+    "cycles": "cycles",
+    "bottleneck": "bottleneck",
+}
+
+
+def render(rows: Sequence[Row], details: bool | None, to_terminal: bool) -> str:
+    measured = [row for row in rows if "error" not in row]
+    shaders: dict[str, list[Row]] = {}
+    for row in measured:
+        shaders.setdefault(_name(row), []).append(row)
+    if not (len(shaders) <= _MOST_IN_DETAIL if details is None else details):
+        return _summary(measured, len(rows) - len(measured))
+    page, sources = io.StringIO(), Sources()
+    width = min(shutil.get_terminal_size().columns, _PAGE_WIDTH) if to_terminal else _PAGE_WIDTH
+    widest = max(map(len, shaders.values()))
+    console = Console(file=page, force_terminal=to_terminal, width=max(width, 24 + 18 * widest))
+    for name, targets in shaders.items():
+        console.print(Text(printable(name), "bold"), soft_wrap=True)
+        for part in (
+            _one_target(targets[0], sources) if len(targets) == 1 else [_side_by_side(targets)]
+        ):
+            console.print(Padding(part, (0, 0, 1, 2), expand=False))
+        _print_findings(console, targets, sources)
+    return "\n".join(line.rstrip() for line in page.getvalue().rstrip().splitlines()) + "\n"
+
+
+def _name(row: Row) -> str:
+    variant = f" [{row['variant']}]" if "variant" in row else ""
+    return f"{row['file']}:{row['entry']}{variant}"
+
+
+def _summary(rows: Sequence[Row], failures: int) -> str:
+    cells = []
+    for row in rows:
+        figures = {**row, "spills": row["spilled_vgprs"] + row["spilled_sgprs"]}
+        cells.append([_name(row), *(figures[key] for key in _SUMMARY), len(row["findings"])])
+    table = format_table(["shader", *_SUMMARY.values(), "findings"], cells)
+    closing = counted(len(rows), "shader") + f", and {failures:,} that failed" * bool(failures)
+    if kinds := Counter(finding["kind"] for row in rows for finding in row["findings"]):
+        listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+        closing += f". Findings, which --details shows: {listed}"
+    return f"{table}\n{closing}.\n"
+
+
+def _one_target(row: Row, sources: Sources) -> Iterator[RenderableType]:
+    facts = _grid("left", "left")
+    mix = ", ".join(f"{count:,} {UNIT_NAMES[unit]}" for unit, count in row["mix"].items() if count)
+    size = row["workgroup_size"]
+    group = "x".join(map(str, size)) if size else f"up to {row['workgroup_lanes']}"
+    for label, text in (
+        ("Target", f"{row['target']}, wave{row['wave_size']}, {row['stage']}, workgroup {group}"),
+        ("Code", f"{counted(row['instructions'], 'instruction')}, {row['code_bytes']:,} bytes"),
+        ("Mix", mix),
+        ("Registers", _registers(row)),
+        (
+            "Memory",
+            f"{row['lds_bytes']:,} bytes of LDS, {row['scratch_bytes']:,} of scratch a lane",
+        ),
+        ("Occupancy", describe_occupancy(row)),
+    ):
+        facts.add_row(Text(label, "dim"), Text(text))
+    yield facts
+    yield _cycles(row)
+    if caveats := _caveats(row):
+        yield Text(caveats, "dim")
+    if row["hot_lines"]:
+        lines = _grid("right", "left", "left")
+        for line in row["hot_lines"]:
+            place = Text(printable(f"{os.path.basename(line['file'])}:{line['line']}"), "cyan")
+            lines.add_row(f"{line['share']:.0%}", place, Text(_excerpt(line, sources)[:64]))
+        lines.title, lines.title_justify, lines.title_style = "Busiest lines", "left", "dim"
+        yield lines
+
+
+def _registers(row: Row) -> str:
+    return ", ".join(
+        counted(row[key], RESOURCE_NAMES[key]) + (f" ({spilled} spilled)" if spilled else "")
+        for key in ("vgprs", "sgprs")
+        for spilled in [row[f"spilled_{key}"]]
+    )
+
+
+def _cycles(row: Row) -> Table:
+    paths = short, long = row["cycle_model"]["shortest"], row["cycle_model"]["longest"]
+    waves = row["waves_per_simd"]
+    figures = {
+        UNIT_NAMES[unit]: (short["units"][unit], cycles)
+        for unit, cycles in long["units"].items()
+        if cycles or short["units"][unit]
+    }
+    hidden = [-(-path["latency"] // waves) for path in paths]
+    figures[f"latency / {counted(waves, 'wave')}"] = hidden[0], hidden[1]
+    table = _grid("left", "right", "right", "left")
+    table.add_row("Modelled cycles a wave", "shortest path", "longest path", "", style="dim")
+    for label, (fewest, most) in figures.items():
+        bar = "█" * round(_BAR_WIDTH * most / max(long["cycles"], 1))
+        style = "yellow" if most == long["cycles"] else "blue"
+        table.add_row(label, f"{fewest:,}", f"{most:,}", Text(bar, style))
+    table.add_row("ALU:memory", *map(_ratio, paths))
+    table.add_row("bottleneck", *(UNIT_NAMES[path["bottleneck"]] for path in paths), style="bold")
+    return table
+
+
+def _ratio(path: dict[str, Any]) -> str:
+    return "-" if path["alu_to_memory"] is None else f"{path['alu_to_memory']:.2f}"
+
+
+def _caveats(row: Row) -> str:
+    model, sentences = row["cycle_model"], []
+    if unknown := sum(loop["trips"] is None for loop in model["loops"]):
+        sentences.append(
+            f"The longest path assumes {model['assumed_trips']} iterations of"
+            f" {counted(unknown, 'loop')} of unknown count."
+        )
+    if model["has_unknown_calls"]:
+        sentences.append("Recursive and indirect calls are left out.")
+    return " ".join(sentences)
+
+
+def _side_by_side(rows: Sequence[Row]) -> Table:
+    def number(key: str) -> Callable[[Row], str]:
+        return lambda row: f"{row[key]:,}"
+
+    def longest(unit: str) -> Callable[[Row], str]:
+        return lambda row: f"{row['cycle_model']['longest']['units'][unit]:,}"
+
+    units = [u for row in rows for u, n in row["cycle_model"]["longest"]["units"].items() if n]
+    lines: dict[str, Callable[[Row], str]] = {
+        "wave size": number("wave_size"),
+        "instructions": number("instructions"),
+        "code bytes": number("code_bytes"),
+        "VGPRs": number("vgprs"),
+        "SGPRs": number("sgprs"),
+        "spilled VGPRs": number("spilled_vgprs"),
+        "spilled SGPRs": number("spilled_sgprs"),
+        "scratch bytes": number("scratch_bytes"),
+        "LDS bytes": number("lds_bytes"),
+        "waves per SIMD": lambda row: f"{row['waves_per_simd']} of {row['max_waves_per_simd']}",
+        "limited by": lambda row: LIMIT_NAMES.get(row["occupancy_limit"], "-"),
+        "shed for a wave": lambda row: what_to_shed(row) or "-",
+        "cycles, shortest path": lambda row: f"{row['cycle_model']['shortest']['cycles']:,}",
+        "cycles, longest path": number("cycles"),
+        **{f"  {UNIT_NAMES[unit]}": longest(unit) for unit in UNIT_NAMES if unit in units},
+        "ALU:memory": lambda row: _ratio(row["cycle_model"]["longest"]),
+        "bottleneck": lambda row: UNIT_NAMES[row["bottleneck"]],
+    }
+    table = _grid("left", *["right"] * len(rows))
+    table.add_row("", *(row["target"] for row in rows), style="bold")
+    for label, cell in lines.items():
+        table.add_row(Text(label, "dim"), *map(cell, rows))
+    table.caption = max(map(_caveats, rows), key=len) or None
+    table.caption_justify = "left"
+    return table
+
+
+def _print_findings(console: Console, rows: Sequence[Row], sources: Sources) -> None:
+    """One that holds on several targets is printed once."""
+    findings: dict[tuple[object, ...], tuple[dict[str, Any], list[str]]] = {}
+    for row in rows:
+        for finding in row["findings"]:
+            key = _place(finding), finding["message"]
+            findings.setdefault(key, (finding, []))[1].append(row["target"])
+    if not findings:
+        console.print(Text("  No findings.\n", "dim"))
+    for finding, targets in findings.values():
+        only = f" ({', '.join(targets)})" if len(targets) < len(rows) else ""
+        place = _place(finding) or printable(rows[0]["file"])
+        heading = Text.assemble(
+            "  ", (f"{place}: ", "cyan"), (finding["kind"], "bold yellow"), only
+        )
+        console.print(heading, soft_wrap=True)
+        body = [Text(printable(finding["message"]))]
+        if excerpt := _excerpt(finding, sources):
+            body.insert(0, Text(f"{finding['line']} | {excerpt}", "dim"))
+        for note in finding["notes"]:
+            is_near = note["line"] and note["file"] == finding["file"]
+            where = f"line {note['line']}" if is_near else _place(note)
+            label = (f"{where}: " if where else "", "cyan")
+            body.append(Text.assemble("  ", label, printable(note["message"])))
+        body.append(Text.assemble(("Try: ", "bold green"), printable(finding["advice"])))
+        console.print(Padding(Text("\n").join(body), (0, 0, 1, 4), expand=False))
+
+
+def _place(item: dict[str, Any]) -> str:
+    if not item["file"]:
+        return ""
+    return printable(str(Location(item["file"], item["line"], item["column"])))
+
+
+def _excerpt(item: dict[str, Any], sources: Sources) -> str:
+    text = sources.text(Location(item["file"], item["line"])) if item["file"] else ""
+    return printable(text.expandtabs(1))[:_LONGEST_EXCERPT]
+
+
+def _grid(*justifications: Any) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for justify in justifications:
+        table.add_column(justify=justify, overflow="fold")
+    return table
