@@ -26,9 +26,11 @@ from conformance.cache import RejectedError
 from lanewise import frontend
 from lanewise.api import Settings, compile_source
 from lanewise.errors import Error
+from lanewise.frontend import EntryPoint
 from lanewise.frontend.spirv.bindings import descriptor_type
 from lanewise.frontend.spirv.definitions import read_definitions
 from lanewise.frontend.spirv.enums import Decoration, Storage
+from lanewise.frontend.spirv.ports import ports_of
 from lanewise.frontend.spirv.types import Form, Type
 from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.interface import UNSIZED, Dimension
@@ -36,21 +38,26 @@ from lanewise.interface import UNSIZED, Dimension
 UNSIZED_ARRAY_COUNT = 1024
 # VkDescriptorType. The storage form of each of the last three follows it.
 _SAMPLER, _COMBINED, _IMAGE, _TEXEL_BUFFER, _UNIFORM_BUFFER = 0, 1, 2, 4, 6
+_ATTACHMENT = 10
+# VkFormat: four 32-bit channels, but for rgba8 colours.
+_ATTRIBUTE_FORMATS = {"uint": 107, "int": 108, "float": 109}
+_COLOR_FORMATS = {**_ATTRIBUTE_FORMATS, "float": 37}
 _VGPR = re.compile(r"\bv(?:\[\d+:)?(\d+)\b")
 
 
 def compare(path: Path, settings: Settings, wanted: str, fresh: bool) -> Iterator[Comparison]:
     """Raises an `Error` if the front end does not accept the file."""
     opened = frontend.open_source(path, settings.source)
-    unit = getattr(opened.unit, "spirv", opened.unit)
-    entries = [entry.name for entry in opened.entry_points() if entry.stage == "compute"]
-    for entry in filter(re.compile(wanted).search, entries):
-        name = path.stem if len(entries) == 1 else f"{path.stem}:{entry}"
-        yield Comparison(name, _ours(unit, entry, settings), _aco(unit, entry, settings, fresh))
+    entries = opened.entry_points()
+    for entry in entries:
+        if entry.stage in frontend.SUPPORTED_STAGES and re.search(wanted, entry.name):
+            name = path.stem if len(entries) == 1 else f"{path.stem}:{entry.name}"
+            unit = opened.unit.spirv_for(entry)
+            yield Comparison(name, _ours(unit, entry, settings), _aco(unit, entry, settings, fresh))
 
 
-def _ours(unit: SpirvUnit, entry: str, settings: Settings) -> Result:
-    from_spirv = Settings(frontend.SourceOptions(entry=entry), settings.compiler)
+def _ours(unit: SpirvUnit, entry: EntryPoint, settings: Settings) -> Result:
+    from_spirv = Settings(frontend.SourceOptions(*entry), settings.compiler)
     try:
         with time_limit():
             start = cpu_milliseconds()
@@ -60,16 +67,23 @@ def _ours(unit: SpirvUnit, entry: str, settings: Settings) -> Result:
         return failure(error)
 
 
-def _aco(unit: SpirvUnit, entry: str, settings: Settings, fresh: bool) -> Result:
+def _aco(unit: SpirvUnit, entry: EntryPoint, settings: Settings, fresh: bool) -> Result:
     target, wave = settings.compiler.target, settings.compiler.wave_size
     family = target.code_names[0] if target.code_names else target.name
 
     def make(folder: Path) -> Path:
-        request = {"entry": entry, "wave": wave, "descriptors": _descriptors(unit)}
+        request = {"entry": entry.name, "stage": entry.stage, "wave": wave}
+        request |= {"descriptors": _descriptors(unit), "formats": _formats(unit, entry)}
         (folder / "row.json").write_bytes(_run_radv(unit.code, json.dumps(request), family))
         return folder / "row.json"
 
-    key = [mesa.radv_version(), family, str(wave), entry, hashlib.sha256(unit.code).hexdigest()]
+    key = [
+        mesa.radv_version(),
+        family,
+        str(wave),
+        entry.name,
+        hashlib.sha256(unit.code).hexdigest(),
+    ]
     try:
         row = json.loads(measured("aco", key, make, fresh))
     except (RejectedError, Error) as error:
@@ -90,7 +104,8 @@ def _aco(unit: SpirvUnit, entry: str, settings: Settings, fresh: bool) -> Result
 def _run_radv(code: bytes, request: str, family: str) -> bytes:
     environment = mesa.radv_environment() | {
         "RADV_FORCE_FAMILY": family,
-        "RADV_DEBUG": "nocache",
+        # Neither compiler culls in a vertex shader, or uses a primitive shader before it must.
+        "RADV_DEBUG": "nocache,nonggc,nongg",
         "VK_LOADER_LAYERS_DISABLE": "~implicit~",
         "NODEVICE_SELECT": "1",
         "MESA_SHADER_CACHE_DISABLE": "true",
@@ -124,9 +139,22 @@ def _descriptors(unit: SpirvUnit) -> list[tuple[int, int, int, int]]:
     return rows
 
 
+def _formats(unit: SpirvUnit, entry: EntryPoint) -> list[tuple[int, int]]:
+    """The location and format of each vertex attribute, or of each colour."""
+    declared, vertex = unit.declared, entry.stage == "vertex"
+    storage, formats = (
+        (Storage.INPUT, _ATTRIBUTE_FORMATS) if vertex else (Storage.OUTPUT, _COLOR_FORMATS)
+    )
+    ids = [id for id in declared.listed[entry] if declared.variables[id].storage == storage]
+    ports = [port for id in ids for port in ports_of(declared, id) if not port.built_in]
+    return list({port.dword // 4: formats[port.texel] for port in ports}.items())
+
+
 def _vulkan_type(held: Type, storage: int) -> int:
     if held.form is Form.SAMPLED_IMAGE:
         return _COMBINED
+    if held.image and held.image.attachment:
+        return _ATTACHMENT
     if held.image:
         is_buffer = held.image.dimension is Dimension.BUFFER
         return (_TEXEL_BUFFER if is_buffer else _IMAGE) + held.image.storage

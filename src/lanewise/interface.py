@@ -72,6 +72,7 @@ class Member:
     offset: int
     layout: Layout
     used: bool = True  # An unused member may be left out of `run`.
+    initial: tuple[int, ...] = ()  # Its dwords if it is left out: a GLSL uniform's initialiser.
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +138,7 @@ class Varying:
     component: int = 0
     dwords: int = 4
     texel: str = "float"  # Or "int" or "uint".
+    placed: bool = True  # The source chose its location. Otherwise stages match it by name.
 
 
 # What the rasteriser supplies to a pixel shader as if it were a varying, at these locations.

@@ -96,7 +96,7 @@ def test_one_compilation_serves_every_entry_point():
         (HLSL, {"language": "cobol"}, "unknown language 'cobol'"),
         (HLSL, {"hlsl_compiler": "fxc"}, "unknown HLSL compiler 'fxc'"),
         (HLSL, {"specialization": {7: 1}}, "no specialization constant 7"),
-        ("void main() {}", {"language": "hlsl"}, r"no entry point with \[numthreads\]"),
+        ("void main() {}", {"language": "hlsl"}, r"no entry point: none has \[numthreads\]"),
         ("hello", {}, "cannot tell the language"),
         (" \n", {}, "empty"),
         (HLSL.replace("= 1", "= missing"), {}, "<source>:2:47: undefined identifier 'missing'"),
@@ -116,9 +116,12 @@ def test_bad_input_gets_one_clear_message(text, options, message):
 @pytest.mark.parametrize(
     ("text", "stage"),
     [
-        ("float4 main() : SV_Target { return 0; }", "fragment"),
-        ('[shader("vertex")] float4 main() : SV_Position { return 0; }', "vertex"),
-        ("#version 450\nvoid main() { gl_Position = vec4(0); }", "vertex"),
+        ("[maxvertexcount(3)] void main(point float4 p[1] : SV_Position) {}", "geometry"),
+        ('[shader("mesh")] [numthreads(1, 1, 1)] void main() {}', "mesh"),
+        (
+            "#version 450\nvoid main() { gl_Position = gl_TessCoord.xyzz; }",
+            "tessellation evaluation",
+        ),
     ],
 )
 def test_other_stages_are_refused_by_name(text, stage):
@@ -159,7 +162,7 @@ def test_a_crash_of_a_tool_is_reported():
 def test_dxc_is_run_on_request(tmp_path, monkeypatch):
     """No package has dxc, so a script stands in for it."""
     options = SourceOptions(hlsl_compiler="dxc")
-    (tmp_path / "good.spv").write_bytes(frontend.open_source(HLSL).unit.spirv.code)
+    (tmp_path / "good.spv").write_bytes(frontend.open_source(HLSL).unit.kernels.spirv.code)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ToolError, match="not on the PATH"):
         frontend.translate(HLSL, options)

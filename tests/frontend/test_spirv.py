@@ -82,7 +82,7 @@ TEMPLATE = """
 
 @cache
 def spirv():
-    return frontend.open_source(SOURCE).unit.code
+    return frontend.open_source(SOURCE).unit.spirv.code
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ _MEMORIES = {
 }
 _POINTER_KINDS = (Kind.POINTER, Kind.LOCAL_POINTER, Kind.PRINTF)
 
-IMAGE_READS = (ops.IMAGE_LOAD, ops.IMAGE_SAMPLE, ops.IMAGE_GATHER)
+IMAGE_READS = (ops.IMAGE_LOAD, ops.IMAGE_SAMPLE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_GATHER)
 PLAIN_READS = frozenset({ops.LOAD, *IMAGE_READS})
 
 Origin = Variable | int  # A number is the index of a binding.

@@ -17,7 +17,7 @@ from lanewise.ir.nodes import Module
 
 __all__ = ["EntryPoint", "OpenSource", "SourceOptions", "entry_points", "open_source", "translate"]
 
-SUPPORTED_STAGES = ("compute",)
+SUPPORTED_STAGES = ("compute", "vertex", "fragment")
 _STAGE_ALIASES = {"cs": "compute", "vs": "vertex", "ps": "fragment", "pixel": "fragment"}
 
 
@@ -43,7 +43,8 @@ class OpenSource:
         entry = entry or self._only_entry()
         if entry.stage not in SUPPORTED_STAGES:
             raise UnsupportedError(
-                f"'{entry.name}' is a {entry.stage} shader; only compute shaders are supported",
+                f"'{entry.name}' is a {entry.stage} shader; only compute, vertex and fragment "
+                "shaders are supported",
                 self.source.location,
             )
         return self.unit.translate(entry)

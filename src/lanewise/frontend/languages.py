@@ -52,7 +52,7 @@ LANGUAGES = {
     "glsl": Language(
         "drivers.glslang:read",
         (".glsl", *STAGE_EXTENSIONS),
-        telltale=r"^\s*#\s*version\s+\d|\blayout\s*\(\s*local_size_",
+        telltale=r"^\s*#\s*version\s+\d|\blayout\s*\(\s*local_size_|\b(gl_Frag|gl_Position|mainImage)",
     ),
     "slang": Language("drivers.hlsl:read_slang", (".slang",), telltale=r"^\s*import\s+[\w.]+;"),
     "hlsl": Language(

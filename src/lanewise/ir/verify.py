@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from lanewise.interface import Dimension
 from lanewise.ir import ops, signatures
-from lanewise.ir.attributes import Space
+from lanewise.ir.attributes import Space, System
 from lanewise.ir.nodes import Function, Inst
 from lanewise.ir.ops import Op
 from lanewise.ir.signatures import ATOMIC_OPS, ATTRIBUTE_TYPES
@@ -16,7 +16,19 @@ _INTEGERS = (B1, B8, B16, B32, B64)
 _FLOATS = (B16, B32, B64)
 _ALLOWED = {"I": _INTEGERS, "i": _INTEGERS, "F": _FLOATS, "f": _FLOATS}
 _DATA_COUNTS = {**dict.fromkeys(ATOMIC_OPS, 1), "exchange": 1, "compare_exchange": 2}
-_ROLES = ("coord", "layer", "sample", "lod", "ddx", "ddy", "min_lod", "compare", "offset", "data")
+_ROLES = (
+    "coord",
+    "layer",
+    "sample",
+    "lod",
+    "bias",
+    "ddx",
+    "ddy",
+    "min_lod",
+    "compare",
+    "offset",
+    "data",
+)
 _FOLDS = ("iadd", "imul", "umin", "umax", "smin", "smax", "and", "or", "xor")
 _FLOAT_FOLDS = ("fadd", "fmul", "fmin", "fmax")
 
@@ -112,8 +124,8 @@ def _check_space_cast(inst: Inst) -> Iterator[str]:
 
 
 def _check_system(inst: Inst) -> Iterator[str]:
-    if not 0 <= inst.attr.axis <= 2:
-        yield "needs an axis from 0 to 2"
+    if not 0 <= inst.attr.axis <= (3 if inst.attr.kind is System.FRAG_COORD else 2):
+        yield "has no such axis"
 
 
 _SPECIAL_CHECKS: dict[Op, Callable[[Inst], Iterator[str]]] = {

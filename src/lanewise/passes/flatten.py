@@ -23,6 +23,8 @@ UNIFORM_BUDGET = 4
 CHAIN_BUDGET = 8
 # The selects that a divergent branch's own mask handling pays for, with one side and with two.
 FREE_SELECTS = (4, 6)
+# These take a condition, which can include that of the branch.
+_PREDICATED = (ops.DISCARD, ops.DEMOTE)
 
 
 def flatten(function: Function, context: PassContext) -> bool:
@@ -62,7 +64,7 @@ class _Flattener:
             return False
         condition = head.terminator.args[0]
         for arm in arms:
-            _hoist(arm, head)
+            self._hoist(arm, head)
         self.builder.at(head.terminator)
         merged = [self._select(condition, *pair) for pair in pairs]
         self.builder.insert(ops.JUMP, VOID)
@@ -99,7 +101,7 @@ class _Flattener:
             work, selects = self._cost_of_running([inner]), _count_selects(pairs)
             if work is None or selects is None or selects > 2 or work + selects > CHAIN_BUDGET:
                 continue
-            _hoist(inner, head)
+            self._hoist(inner, head)
             self.builder.at(head.terminator)
             enters = self._taken(head, inner)
             index = shared.preds.index(inner)
@@ -121,7 +123,7 @@ class _Flattener:
         for block in blocks:
             inst = block.first
             while inst is not None and inst is not block.last:
-                if not can_speculate(inst) or total > DIVERGENT_BUDGET:
+                if not (can_speculate(inst) or inst.op in _PREDICATED) or total > DIVERGENT_BUDGET:
                     return None
                 scalar_load = inst.op is ops.LOAD and not self.uniformity.is_divergent(inst)
                 if inst.op.reads and not (scalar_load and is_invariant(inst)):
@@ -129,6 +131,14 @@ class _Flattener:
                 total += cost(inst)
                 inst = inst.next
         return total
+
+    def _hoist(self, block: Block, head: Block) -> None:
+        for inst in block:
+            if not inst.op.ends_block:
+                inst.move_before(head.terminator)
+            if inst.op in _PREDICATED:
+                self.builder.at(inst)
+                inst.set_arg(0, self._derived(ops.AND, self._taken(head, block), inst.args[0]))
 
     def _taken(self, block: Block, successor: Block) -> Value:
         condition = block.terminator.args[0]
@@ -154,12 +164,6 @@ def _count_selects(pairs: list[tuple[Value, ...]]) -> int | None:
     if any(value.type in HANDLES for value in differing):
         return None
     return sum(max(1, value.type.bits // 32) for value in differing)
-
-
-def _hoist(block: Block, head: Block) -> None:
-    for inst in block:
-        if not inst.op.ends_block:
-            inst.move_before(head.terminator)
 
 
 def _discard(arm: Block) -> None:

@@ -14,7 +14,8 @@ from lanewise.frontend.source import EntryPoint, Source
 from lanewise.ir.nodes import Module
 
 # At -O0, dxc still runs the passes that it needs to make its output valid.
-_FLAGS = "-spirv -T cs_6_6 -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout"
+_FLAGS = "-spirv -O0 -fspv-debug=line -fspv-target-env=vulkan1.2 -fvk-use-dx-layout"
+_PROFILES = {"compute": "cs_6_6", "vertex": "vs_6_6", "fragment": "ps_6_6"}
 _ERROR = re.compile(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*)", re.MULTILINE)
 
 
@@ -26,22 +27,28 @@ class DxcUnit:
         self.staging = stage(source, options, ".hlsl")
 
     def entry_points(self) -> list[EntryPoint]:
-        found, wanted = declared_entries(self.staging.code), self.options.entry
+        found, wanted = (
+            declared_entries(self.staging.code, self.source, self.options),
+            self.options.entry,
+        )
         # A macro may hide the one that the user names.
         hidden = wanted and all(entry.name != wanted for entry in found)
-        return [EntryPoint(wanted)] if wanted and hidden else found
+        return [EntryPoint(wanted, self.options.stage or "compute")] if wanted and hidden else found
 
     def translate(self, entry: EntryPoint) -> Module:
         check_wave_size(self.staging.code, entry.name, self.options.wave_size)
-        unit = self.staging.unit(self.source, self._compile(entry.name), self.options)
-        return unit.translate(entry)
+        unit = self.staging.unit(self.source, self._compile(entry), self.options)
+        module = unit.translate(entry)
+        if module.interface.wiring:
+            module.interface.wiring.convention = "direct3d"
+        return module
 
-    def _compile(self, entry: str) -> bytes:
+    def _compile(self, entry: EntryPoint) -> bytes:
         program, staging = shutil.which("dxc"), self.staging
         if program is None:
             raise ToolError("dxc was asked for, but it is not on the PATH")
-        command = [program, *_FLAGS.split(), "-E", entry, "-Fo", "out.spv", staging.main]
-        command += REGISTER_SHIFTS.split()
+        command = [program, *_FLAGS.split(), "-E", entry.name, "-Fo", "out.spv", staging.main]
+        command += ["-T", _PROFILES[entry.stage], *REGISTER_SHIFTS.split()]
         command += [f"-D{name}={value}" for name, value in self.options.macros]
         command += [f"-I{directory}" for directory in staging.search_path]
         if re.search(r"\b(float|u?int)16_t", staging.code):

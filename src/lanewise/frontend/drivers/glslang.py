@@ -6,46 +6,88 @@ import os
 import re
 import shutil
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from lanewise.errors import InputError, ToolError, UnsupportedError
+from lanewise.frontend.drivers.glsl_dialects import is_vulkan, modernize, placed_names
+from lanewise.frontend.drivers.glsl_initializers import apply_initializers, repeat_initializers
 from lanewise.frontend.drivers.process import run_tool
 from lanewise.frontend.drivers.staging import Staging, stage
 from lanewise.frontend.languages import stage_of_path, without_comments
 from lanewise.frontend.options import SourceOptions
-from lanewise.frontend.source import Source
+from lanewise.frontend.source import EntryPoint, Source
 from lanewise.frontend.spirv.unit import SpirvUnit
+from lanewise.ir.nodes import Module
 
 # -R admits OpenGL's loose uniforms and atomic counters; --amb and --aml number what has no binding.
-_FLAGS = ("-V", "-R", "--amb", "--aml", "-g", "-Od", "--target-env", "vulkan1.2", "-S", "comp")
+_FLAGS = ("-V", "-R", "--amb", "--aml", "-g", "-Od", "--target-env", "vulkan1.2")
+_STAGE_FLAGS = {"compute": "comp", "vertex": "vert", "fragment": "frag"}
 _ALLOW_INCLUDES = "#extension GL_GOOGLE_include_directive : enable"
 _DEFAULT_VERSION = "460"
 _ERROR = re.compile(r"^ERROR: (?:(.+?):(\d+): )?(?:'' : +)?(.*?) *$", re.MULTILINE)
 _STAGE_TELLTALES = {
     "compute": r"\blocal_size_[xyz]",
+    "geometry": r"\bEmitVertex\b",
+    "tessellation evaluation": r"\bgl_TessCoord\b",
+    "tessellation control": r"\bgl_TessLevel",
     "vertex": r"\bgl_Position\b",
-    "fragment": r"\bgl_Frag(Coord|Color|Data|Depth)\b|^\s*(layout\s*\(.*\)\s*)?out\s+\w+\s+\w+;",
+    "fragment": r"\b(gl_Frag\w+|mainImage|discard)\b|\bout(\s+\w+){2,3}\s*(\[\d*\])?;",
 }
 
 
-def read(source: Source, options: SourceOptions) -> SpirvUnit:
-    staging = stage(source, options, ".glsl")
-    return staging.unit(source, _compile(source, staging, options), options)
+class GlslUnit:
+    def __init__(self, source: Source, options: SourceOptions) -> None:
+        staging = stage(source, options, ".glsl")
+        self.text = staging.code
+        self.stage = options.stage or stage_of_path(source.path) or _guess_stage(self.text)
+        self.opengl = not is_vulkan(self.text)
+        self.spirv = None
+        if self.stage in _STAGE_FLAGS:
+            if self.opengl and self.stage != "compute":
+                modernize(staging, self.stage)
+            repeat_initializers(staging)
+            code = _compile(source, staging, options, self.stage)
+            self.spirv = staging.unit(source, code, options)
+
+    def entry_points(self) -> list[EntryPoint]:
+        return [EntryPoint("main", self.stage)]
+
+    def spirv_for(self, entry: EntryPoint) -> SpirvUnit:
+        if self.spirv is None:
+            raise UnsupportedError(f"{self.stage} shaders are not supported")
+        return self.spirv
+
+    def translate(self, entry: EntryPoint) -> Module:
+        spirv = self.spirv_for(entry)
+        module = spirv.translate(entry)
+        interface = module.interface
+        apply_initializers(spirv.declared, interface)
+        if interface.wiring:
+            interface.wiring.convention = "opengl" if self.opengl else "vulkan"
+            placed = placed_names(self.text)
+            for varyings in (interface.inputs, interface.outputs):
+                varyings[:] = [
+                    replace(varying, placed=re.split(r"\W", varying.name)[0] in placed)
+                    for varying in varyings
+                ]
+        return module
+
+
+def read(source: Source, options: SourceOptions) -> GlslUnit:
+    return GlslUnit(source, options)
 
 
 def compile_glsl(source: Source, options: SourceOptions) -> bytes:
-    return read(source, options).code
+    unit = GlslUnit(source, options)
+    return unit.spirv_for(*unit.entry_points()).code
 
 
-def _compile(source: Source, staging: Staging, options: SourceOptions) -> bytes:
+def _compile(source: Source, staging: Staging, options: SourceOptions, stage_name: str) -> bytes:
     code = without_comments(staging.texts[staging.main])
-    shader_stage = options.stage or stage_of_path(source.path) or _guess_stage(code)
-    if shader_stage != "compute":
-        message = f"this is a {shader_stage} shader; only compute shaders are supported"
-        raise UnsupportedError(message, source.location)
     program, environment = _find_glslang()
-    command = [program, *_FLAGS, "-o", "out.spv", staging.main]
+    command = [program, *_FLAGS, "-S", _STAGE_FLAGS[stage_name], "-o", "out.spv", staging.main]
     command += [f"-D{name}={value}" for name, value in options.macros]
     command += [f"-I{directory}" for directory in staging.search_path]
     if re.search(r"#\s*include", code):

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-from lanewise.errors import InputError, ToolError, UnsupportedError
+from lanewise.errors import InputError, ToolError
 from lanewise.frontend.drivers.hlsl_common import (
     REGISTER_SHIFTS,
     check_wave_size,
     declared_entries,
     without_other_stages,
 )
+from lanewise.frontend.drivers.hlsl_reflection import describe_resources, describe_varyings
 from lanewise.frontend.drivers.slang import WORKER, Reply
 from lanewise.frontend.drivers.staging import Staging, stage
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source, Unit
 from lanewise.frontend.spirv.bindings import COUNTER_SUFFIX
 from lanewise.frontend.spirv.float_rules import make_precise
-from lanewise.interface import Binding, Kind
+from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.ir.nodes import Module
 
 _FLAGS = "-target spirv -whole-program -O0 -g1 -fvk-use-entrypoint-name"
@@ -42,11 +43,13 @@ uint lanewise_count(RWStructuredBuffer<uint> counter, int step) {
     return step > 0 ? before : before - 1;
 }
 """
-_STAGE_TELLTALES = {
-    "fragment": r"SV_(Target|Depth)",
-    "geometry": r"\[\s*maxvertexcount",
-    "vertex": r"SV_(Position|VertexID)",
-}
+# HLSL's discard leaves a helper behind.
+_DEMOTE = ("-capability", "SPV_EXT_demote_to_helper_invocation")
+
+
+class Compiled(NamedTuple):
+    spirv: SpirvUnit
+    reflection: dict[str, Any]
 
 
 def read_hlsl(source: Source, options: SourceOptions) -> Unit:
@@ -64,61 +67,63 @@ def read_slang(source: Source, options: SourceOptions) -> Unit:
 
 
 class SlangUnit:
-    """Entry points of other stages are only listed: a fault in one must not cost the kernels."""
+    """The kernels are compiled together. An entry point of another stage is compiled alone, when
+    it is wanted, so that a fault in one does not cost the others."""
 
     def __init__(self, source: Source, options: SourceOptions, extension: str) -> None:
         self.source, self.options, self.extension = source, options, extension
         self.staging = stage(source, options, extension)
         self.text = self.staging.code
-        declared = declared_entries(self.text)
+        declared = declared_entries(self.text, source, options)
         self.others = [entry for entry in declared if entry.stage != "compute"]
-        kernels = [entry.name for entry in declared if entry.stage == "compute"]
-        if self.others and not kernels:
-            raise self._no_entry_point()
         for name, text in self.staging.texts.items():
             self.staging.texts[name] = without_other_stages(text)
         _emulate_counters(self.staging)
-        reply = self._compile_kernels(kernels)
-        self.parameters = json.loads(reply.reflection or "{}").get("parameters", [])
-        self.spirv = self.staging.unit(source, reply.code, options)
+        kernels = [entry.name for entry in declared if entry.stage == "compute"]
+        self.kernels = self._compile_kernels(kernels) if kernels or not self.others else None
 
     def entry_points(self) -> list[EntryPoint]:
-        return list(dict.fromkeys([*self.spirv.entry_points(), *self.others]))
+        kernels = self.kernels.spirv.entry_points() if self.kernels else []
+        return list(dict.fromkeys([*kernels, *self.others]))
+
+    def spirv_for(self, entry: EntryPoint) -> SpirvUnit:
+        return self._compiled(entry).spirv
 
     def translate(self, entry: EntryPoint) -> Module:
         check_wave_size(self.text, entry.name, self.options.wave_size)
-        module = self.spirv.translate(entry)
+        spirv, reflection = self._compiled(entry)
+        module = spirv.translate(entry)
         # Slang loses the qualifier on the way to SPIR-V, so the whole shader gets it.
         if re.search(r"\bprecise\b", self.text):
             make_precise(module)
-        declared = {parameter["name"]: parameter["type"] for parameter in self.parameters}
-        for binding in module.interface.bindings:
-            owner = binding.name.removesuffix(".counter")
-            if owner + COUNTER_SUFFIX in declared and owner not in declared:
-                message = f"a counter needs its buffer's global name, and '{owner}' is not one"
-                raise UnsupportedError(message, self.source.location)
-            if _resource(declared.get(binding.name, {})).get("baseShape") == "byteAddressBuffer":
-                binding.layout = None
-        # Slang drops what is unused, but a caller may still bind it.
-        present = {binding.name for binding in module.interface.bindings}
-        for name, type in declared.items():
-            kind = _kind(_resource(type))
-            if kind and name not in present and not name.endswith(COUNTER_SUFFIX):
-                module.interface.add(Binding(name, kind, used=False))
+        if module.interface.wiring:
+            module.interface.wiring.convention = "direct3d"
+            describe_varyings(module, reflection, placed="vk::location" in self.text)
+        describe_resources(module.interface, reflection)
         return module
 
-    def _compile_kernels(self, kernels: list[str]) -> Reply:
+    def _compiled(self, entry: EntryPoint) -> Compiled:
+        if self.kernels and entry.stage == "compute":
+            return self.kernels
+        demote = _DEMOTE if entry.stage == "fragment" else ()
+        return self._accept(self._compile("-entry", entry.name, "-stage", entry.stage, *demote))
+
+    def _compile_kernels(self, kernels: list[str]) -> Compiled:
         if self.options.entry in kernels or self.others:
             names = [name for name in kernels if name == self.options.entry] or kernels
             reply = self._compile(*(word for name in names for word in ("-entry", name)))
             if reply.code:
-                return reply
-        reply = self._compile()  # Slang finds them itself, and sees through macros and #if.
+                return self._accept(reply)
+        return self._accept(self._compile())  # Slang finds them, and sees through macros and #if.
+
+    def _accept(self, reply: Reply) -> Compiled:
         if _NO_ENTRY_POINT in reply.messages:
-            raise self._no_entry_point()
+            message = "there is no entry point: none has [numthreads], SV_Position or SV_Target"
+            raise InputError(message, self.source.location)
         if not reply.code:
             raise _first_error(reply.messages, self.staging)
-        return reply
+        spirv = self.staging.unit(self.source, reply.code, self.options)
+        return Compiled(spirv, json.loads(reply.reflection or "{}"))
 
     def _compile(self, *extra: str) -> Reply:
         arguments = [self.staging.main, *_FLAGS.split(), *_LANGUAGE_FLAGS[self.extension].split()]
@@ -135,17 +140,6 @@ class SlangUnit:
                 scoped = ["-lang", "slang", *arguments, *extra]
                 reply = WORKER.compile(folder, scoped, self.source.location)
         return reply
-
-    def _no_entry_point(self) -> InputError:
-        signs = _STAGE_TELLTALES.items()
-        found = (name for name, sign in signs if re.search(sign, self.text, re.IGNORECASE))
-        other = (
-            self.others[0].stage if self.others else next(found, self.options.stage or "compute")
-        )
-        if other == "compute":
-            return InputError("there is no entry point with [numthreads]", self.source.location)
-        message = f"this is a {other} shader; only compute shaders are supported"
-        return UnsupportedError(message, self.source.location)
 
 
 def _emulate_counters(staging: Staging) -> None:
@@ -167,20 +161,6 @@ def _minimum_precision_types(code: str) -> list[tuple[str, str]]:
     """Slang lacks min16float and its kin. They may have any greater precision."""
     found = re.findall(r"\b(min1[026]((?:float|u?int)(?:[1-4](?:x[1-4])?)?))\b", code)
     return sorted(set(found))
-
-
-def _resource(type: dict[str, Any]) -> dict[str, Any]:
-    return _resource(type["elementType"]) if type.get("kind") == "array" else type
-
-
-def _kind(type: dict[str, Any]) -> Kind | None:
-    if type.get("kind") != "resource":
-        kinds = {"constantBuffer": Kind.CONSTANT_BUFFER, "samplerState": Kind.SAMPLER}
-        return kinds.get(type.get("kind", ""))
-    shape = type.get("baseShape", "")
-    if shape in ("structuredBuffer", "byteAddressBuffer"):
-        return Kind.STORAGE_BUFFER
-    return Kind.TYPED_BUFFER if shape == "textureBuffer" else Kind.IMAGE
 
 
 def _first_error(messages: str, staging: Staging) -> InputError | ToolError:

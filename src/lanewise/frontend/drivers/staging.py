@@ -21,6 +21,8 @@ from lanewise.frontend.source import Source, decode, find_include, read_file
 from lanewise.frontend.spirv.binary import rewrite_strings
 from lanewise.frontend.spirv.unit import SpirvUnit
 
+NAME_PREFIX = "lanewise_name_"  # For a name of the user's that the compiler would not accept.
+
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 _COPY_NAME = re.compile(r"[^\s'\"]*\b(staged\d+_\w*\.\w+)")
 
@@ -43,6 +45,7 @@ class Staging:
         return "\n".join(map(without_comments, self.texts.values()))
 
     def restore_names(self, text: str) -> str:
+        text = text.replace(NAME_PREFIX, "")
         return _COPY_NAME.sub(lambda found: self.originals.get(found[1], found[0]), text)
 
     def unit(self, source: Source, code: bytes, options: SourceOptions) -> SpirvUnit:

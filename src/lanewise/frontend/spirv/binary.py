@@ -12,6 +12,7 @@ from lanewise.frontend.spirv.opcodes import OPCODE_NAMES
 MAGIC = 0x07230203
 HEADER_WORDS = 5
 NEWEST_VERSION = (1, 6)
+_IDS_BEFORE_TEXT = {"String": 1, "Name": 1, "MemberName": 2}
 
 Instruction = tuple[str, list[int]]  # The opcode's name, and all the operands.
 
@@ -70,17 +71,18 @@ def string(words: Sequence[int]) -> str:
 
 
 def rewrite_strings(data: bytes, rewrite: Callable[[str], str]) -> bytes:
-    """The module with the text of each OpString, such as a file's name, put through `rewrite`."""
+    """The module with the name of each file, variable and member put through `rewrite`."""
     words = _words(data)
     pieces, at = [data[: 4 * HEADER_WORDS]], HEADER_WORDS
     for name, operands in _instructions(words):
         if name == "Function":
             break
         piece = data[4 * at : 4 * (at + 1 + len(operands))]
-        if name == "String":
-            text = rewrite(string(operands[1:])).encode(errors="replace")
+        if ids := _IDS_BEFORE_TEXT.get(name):
+            text = rewrite(string(operands[ids:])).encode(errors="replace")
             text += bytes(4 - len(text) % 4)
-            piece = piece[:2] + (2 + len(text) // 4).to_bytes(2, "little") + piece[4:8] + text
+            length = (1 + ids + len(text) // 4).to_bytes(2, "little")
+            piece = piece[:2] + length + piece[4 : 4 + 4 * ids] + text
         pieces.append(piece)
         at += 1 + len(operands)
     return b"".join([*pieces, data[4 * at :]])

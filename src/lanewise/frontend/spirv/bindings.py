@@ -107,7 +107,8 @@ class Bindings:
 
     def finish(self) -> None:
         bindings = self.interface.bindings
-        for id, binding in zip(self.variable_at, bindings, strict=True):
+        # Vertex attributes follow the variables' bindings.
+        for id, binding in zip(self.variable_at, bindings, strict=False):
             binding.writable |= binding.kind in self.blind_writes and self._may_write(id, binding)
             if binding.kind in (Kind.VALUE, Kind.CONSTANT_BUFFER) and id in self.read_members:
                 binding.layout = with_used_members(binding.layout, self.read_members[id])
@@ -125,7 +126,7 @@ class Bindings:
     def _withdraw_promises(self) -> None:
         """Variables with one slot are views of the same memory, whatever each of them claims."""
         views: dict[object, list[tuple[int, Binding]]] = {}
-        for id, binding in zip(self.variable_at, self.interface.bindings, strict=True):
+        for id, binding in zip(self.variable_at, self.interface.bindings, strict=False):
             views.setdefault((binding.slot or id, binding.kind), []).append((id, binding))
         for group in views.values():
             written = any(binding.writable for _, binding in group)

@@ -11,7 +11,6 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.spirv.binary import invalid
 from lanewise.frontend.spirv.bindings import Bindings
 from lanewise.frontend.spirv.declarations import Declarations
-from lanewise.frontend.spirv.enums import Mode
 from lanewise.frontend.spirv.float_rules import FloatRules
 from lanewise.frontend.spirv.pointers import Origin, Place, Pointer, flatten, pointer_from
 from lanewise.frontend.spirv.storage import Allocator
@@ -30,7 +29,7 @@ class Program:
     declared: Declarations
     module: Module
     floats: FloatRules = field(default_factory=FloatRules)
-    derivatives: Mode | None = None  # How lanes form quads, if they do.
+    modes: list[list[int]] = field(default_factory=list)
     instances: dict[Instance, Function] = field(default_factory=dict)
     pending: deque[Instance] = field(default_factory=deque)
     bindings: Bindings = field(init=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,10 +9,9 @@ from lanewise.errors import Location, UnsupportedError
 from lanewise.frontend.source import EntryPoint
 from lanewise.frontend.spirv.binary import Binary, string
 from lanewise.frontend.spirv.enums import REFUSED_CAPABILITIES, STAGES
-from lanewise.frontend.spirv.types import Type
+from lanewise.frontend.spirv.types import Decorations, Type
 from lanewise.ir.nodes import Const, Value
 
-Decorations = Mapping[int, list[int]]
 UNDECORATED: Decorations = {}
 
 
@@ -29,6 +27,7 @@ class Declarations:
 
     binary: Binary
     entries: dict[EntryPoint, int] = field(default_factory=dict)
+    listed: dict[EntryPoint, list[int]] = field(default_factory=dict)  # Its variables.
     modes: dict[int, list[list[int]]] = field(default_factory=dict)
     capabilities: list[int] = field(default_factory=list)
     instruction_sets: dict[int, str] = field(default_factory=dict)
@@ -83,7 +82,9 @@ def read_annotations(binary: Binary) -> Declarations:
                 found.instruction_sets[id] = string(text)
             case "EntryPoint", [model, function, *text]:
                 stage = STAGES.get(model, f"execution model {model}")
-                found.entries[EntryPoint(string(text), stage)] = function
+                entry = EntryPoint(string(text), stage)
+                found.entries[entry] = function
+                found.listed[entry] = text[len(entry.name.encode()) // 4 + 1 :]
             case "ExecutionMode" | "ExecutionModeId", [function, *mode]:
                 found.modes.setdefault(function, []).append(mode)
             case "GroupDecorate", [group, *targets]:

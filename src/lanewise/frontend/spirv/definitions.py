@@ -14,15 +14,15 @@ from lanewise.frontend.spirv.context import EXPRESSIONS, Context, Program
 from lanewise.frontend.spirv.declarations import Declarations, GlobalVariable
 from lanewise.frontend.spirv.enums import IMAGE_FORMATS, Decoration, Storage
 from lanewise.frontend.spirv.opcodes import OPCODE_NAMES
-from lanewise.frontend.spirv.types import Form, Image, MatrixLayout, Type
+from lanewise.frontend.spirv.types import Form, Image, Type
 from lanewise.interface import Dimension, Interface
 from lanewise.ir import types as ir
 from lanewise.ir.nodes import Const, Function, Module, Value, const, float_const, undef
 
 Setting = bool | int | float | str
 
-_DIMENSIONS = dict(enumerate(map(Dimension, ("1d", "2d", "3d", "cube", "2d", "buffer"))))
-_RECTANGLE = 4
+_DIMENSIONS = dict(enumerate(map(Dimension, ("1d", "2d", "3d", "cube", "2d", "buffer", "2d"))))
+_RECTANGLE, _ATTACHMENT = 4, 6
 _DEBUG_SOURCE = 35
 _TRUTH = {"true": 1, "false": 0, "1": 1, "0": 0}
 
@@ -85,13 +85,11 @@ def _stride(module: Declarations, id: int) -> int | None:
 
 
 def _struct(module: Declarations, id: int, *member_types: int) -> Type:
-    members = []
     each = [module.decorations_of((id, index)) for index in range(len(member_types))]
-    for index, (member, found) in enumerate(zip(member_types, each, strict=True)):
-        offset = found[Decoration.OFFSET][0] if Decoration.OFFSET in found else None
-        stride = found.get(Decoration.MATRIX_STRIDE)
-        matrix = MatrixLayout(stride[0], Decoration.ROW_MAJOR in found) if stride else None
-        members.append((module.names.get((id, index), ""), module.types[member], offset, matrix))
+    members = [
+        (module.names.get((id, index), ""), module.types[member], each[index])
+        for index, member in enumerate(member_types)
+    ]
     made = types.struct(module.names.get(id, ""), members)
     # A promise counts if every member makes it, and a demand if any member does.
     promises = (Decoration.NON_WRITABLE, Decoration.RESTRICT)
@@ -123,13 +121,19 @@ def _pointer(module: Declarations, id: int, storage: int, pointee: int) -> Type:
 def _image(module: Declarations, id: int, texel: int, dimension: int, *traits: int) -> Type:
     _, arrayed, multisampled, sampled, format = traits[:5]
     if dimension not in _DIMENSIONS:
-        return Type(Form.UNSUPPORTED, "an input attachment")
+        return Type(Form.UNSUPPORTED, "a tile image")
     shape = _DIMENSIONS[dimension]
     handle = ir.BUFFER if shape is Dimension.BUFFER else ir.IMAGE
     made = types.simple(Form.IMAGE, handle, inner=module.types[texel])
     format_name = IMAGE_FORMATS.get(format, "")
     made.image = Image(
-        shape, bool(arrayed), bool(multisampled), sampled == 2, format_name, dimension == _RECTANGLE
+        shape,
+        bool(arrayed),
+        bool(multisampled),
+        sampled == 2 and dimension != _ATTACHMENT,
+        format_name,
+        dimension == _RECTANGLE,
+        dimension == _ATTACHMENT,
     )
     return made
 

@@ -1,4 +1,4 @@
-"""Derivatives, which a compute shader has if an execution mode arranges its lanes in quads."""
+"""Derivatives. A compute shader has them if an execution mode arranges its lanes in quads."""
 
 from __future__ import annotations
 
@@ -6,17 +6,30 @@ from functools import partial
 
 from lanewise.frontend.builtins import waves
 from lanewise.frontend.spirv.context import EXPRESSIONS, Context
+from lanewise.frontend.spirv.enums import Mode
 from lanewise.frontend.spirv.types import Type
 from lanewise.ir import ops
+from lanewise.ir.attributes import Derivative
+from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value, const
+from lanewise.ir.types import B32
 
 
 def derivatives(
     context: Context, values: list[Value], axis: int, fine: bool = False
 ) -> list[Value]:
-    if context.program.derivatives is None:
+    b, modes = context.b, context.program.modes
+    if b.module.interface.stage == "fragment":
+        return [_of_pixels(b, value, Derivative(axis, fine)) for value in values]
+    if [Mode.DERIVATIVE_QUADS] not in modes and [Mode.DERIVATIVE_LINEAR] not in modes:
         return [const(value.type, 0) for value in values]  # As GLSL defines it.
     return [waves.derivative(context.b, value, axis, fine) for value in values]
+
+
+def _of_pixels(b: Builder, value: Value, kind: Derivative) -> Value:
+    if value.type is B32:
+        return b(ops.DERIVATIVE, value, attr=kind)
+    return b(ops.FCONVERT, _of_pixels(b, b(ops.FCONVERT, value, type=B32), kind), type=value.type)
 
 
 def _along(axis: int, fine: bool, context: Context, type: Type, operands: list[int]) -> list[Value]:

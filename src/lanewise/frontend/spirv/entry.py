@@ -15,11 +15,12 @@ from lanewise.frontend.spirv.enums import BUILT_INS, Decoration, Mode, Storage
 from lanewise.frontend.spirv.float_rules import read_float_rules
 from lanewise.frontend.spirv.functions import FunctionReader, instantiate
 from lanewise.frontend.spirv.memory import store
+from lanewise.frontend.spirv.stages import wrap_stage
 from lanewise.frontend.spirv.synchronization import shared_barrier
-from lanewise.interface import Interface
+from lanewise.interface import Interface, Wiring
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Space, Variable
-from lanewise.ir.nodes import Const, Module, const
+from lanewise.ir.nodes import Const, Function, Module, const
 from lanewise.ir.types import B32
 
 MAX_WORKGROUP_LANES = 1024
@@ -31,16 +32,20 @@ def translate_entry(declared: Declarations, entry: EntryPoint) -> Module:
         raise invalid(f"the module is truncated: it has no function for '{entry.name}'")
     modes = declared.modes.get(id, [])
     floats = read_float_rules(declared, modes)
-    interface = Interface(entry.name, entry.stage, workgroup_size=_workgroup_size(declared, modes))
-    module = Module(interface, flush_denormals=floats.flush_denormals)
-    program = Program(declared, module, floats)
-    program.derivatives = _derivative_group(modes, interface)
-    instantiate(program, (id, ()), []).name = entry.name
+    module = Module(_interface(declared, entry, modes), flush_denormals=floats.flush_denormals)
+    program = Program(declared, module, floats, modes)
+    main = instantiate(program, (id, ()), [])
     readers = []
     while program.pending:
         readers.append(FunctionReader(program, program.pending.popleft()))
         readers[-1].read()
     _initialize_globals(readers[0].context)
+    main.name = entry.name
+    if entry.stage != "compute":
+        main.name += ".body"
+        wrapper = Function(entry.name, location=main.location)
+        wrap_stage(Context(program, wrapper), main, declared.listed[entry])
+        module.functions.insert(0, wrapper)
     loops = {}
     for reader in readers:
         reader.close_prologue()
@@ -71,13 +76,15 @@ def _workgroup_size(declared: Declarations, modes: list[list[int]]) -> tuple[int
     return x, y, z
 
 
-def _derivative_group(modes: list[list[int]], interface: Interface) -> Mode | None:
-    x, y, _ = interface.workgroup_size or (0, 0, 0)
-    if [Mode.DERIVATIVE_QUADS] in modes:
-        if x % 2 or y % 2:
-            raise InputError("derivatives in quads need an even workgroup width and height")
-        return Mode.DERIVATIVE_QUADS
-    return Mode.DERIVATIVE_LINEAR if [Mode.DERIVATIVE_LINEAR] in modes else None
+def _interface(declared: Declarations, entry: EntryPoint, modes: list[list[int]]) -> Interface:
+    if entry.stage != "compute":
+        return Interface(
+            entry.name, entry.stage, wiring=Wiring(early_tests=[Mode.EARLY_TESTS] in modes)
+        )
+    size = _workgroup_size(declared, modes)
+    if [Mode.DERIVATIVE_QUADS] in modes and (size[0] % 2 or size[1] % 2):
+        raise InputError("derivatives in quads need an even workgroup width and height")
+    return Interface(entry.name, entry.stage, workgroup_size=size)
 
 
 def _initialize_globals(context: Context) -> None:

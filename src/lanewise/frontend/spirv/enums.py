@@ -11,6 +11,7 @@ class Storage(IntEnum):
     UNIFORM_CONSTANT = 0
     INPUT = 1
     UNIFORM = 2
+    OUTPUT = 3
     WORKGROUP = 4
     PRIVATE = 6
     FUNCTION = 7
@@ -27,10 +28,17 @@ class Decoration(IntEnum):
     ARRAY_STRIDE = 6
     MATRIX_STRIDE = 7
     BUILT_IN = 11
+    NO_PERSPECTIVE = 13
+    FLAT = 14
+    CENTROID = 16
+    SAMPLE = 17
     RESTRICT = 19
     VOLATILE = 21
     COHERENT = 23
     NON_WRITABLE = 24
+    LOCATION = 30
+    COMPONENT = 31
+    INDEX = 32
     BINDING = 33
     DESCRIPTOR_SET = 34
     OFFSET = 35
@@ -39,9 +47,12 @@ class Decoration(IntEnum):
     NO_CONTRACTION = 42
     NO_SIGNED_WRAP = 4469
     NO_UNSIGNED_WRAP = 4470
+    PER_VERTEX = 5285
 
 
 class Mode(IntEnum):
+    PIXEL_CENTER_INTEGER = 6
+    EARLY_TESTS = 9
     LOCAL_SIZE = 17
     CONTRACTION_OFF = 31
     LOCAL_SIZE_ID = 38
@@ -93,6 +104,13 @@ BUILT_INS = numbered("""
 24 NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId LocalInvocationIndex
 36 SubgroupSize - NumSubgroups - SubgroupId SubgroupLocalInvocationId
 4416 SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask 4438 DeviceIndex
+""")
+
+STAGE_BUILT_INS = numbered("""
+0 Position PointSize - ClipDistance CullDistance VertexId InstanceId PrimitiveId - Layer
+ViewportIndex 15 FragCoord PointCoord FrontFacing SampleId SamplePosition SampleMask - FragDepth
+HelperInvocation 42 VertexIndex InstanceIndex 4424 BaseVertex BaseInstance DrawIndex
+4432 PrimitiveShadingRate 4440 ViewIndex 4444 ShadingRate 5014 FragStencilRef 5286 BaryCoord
 """)
 
 IMAGE_FORMATS = numbered("""

@@ -13,6 +13,7 @@ from lanewise.frontend.spirv.context import Context, Expression, componentwise, 
 from lanewise.frontend.spirv.memory import store
 from lanewise.frontend.spirv.opcodes import numbered
 from lanewise.frontend.spirv.pointers import Pointer
+from lanewise.frontend.spirv.stage_inputs import interpolation
 from lanewise.frontend.spirv.types import Type
 from lanewise.ir import flags, ops
 from lanewise.ir.builder import Builder
@@ -200,6 +201,9 @@ _HANDLERS: dict[str, Expression] = {
     "ModfStruct": _splitting(elementary.split_whole),
     "Frexp": _splitting(elementary.split_exponent),
     "FrexpStruct": _splitting(elementary.split_exponent),
+    "InterpolateAtCentroid": interpolation("centroid"),
+    "InterpolateAtSample": interpolation("sample"),
+    "InterpolateAtOffset": interpolation("offset"),
     "PackHalf2x16": _pack_halves,
     "Determinant": _determinant,
     "MatrixInverse": _inverse,

@@ -8,8 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from lanewise.errors import UnsupportedError
-from lanewise.frontend.spirv.declarations import Declarations, Decorations
+from lanewise.frontend.spirv.declarations import Declarations
 from lanewise.frontend.spirv.enums import Decoration, Mode
+from lanewise.frontend.spirv.types import Decorations
 from lanewise.ir import flags
 from lanewise.ir.nodes import Module
 

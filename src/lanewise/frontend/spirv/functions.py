@@ -24,11 +24,13 @@ from lanewise.frontend.spirv.enums import Storage
 from lanewise.frontend.spirv.pointers import ZERO, Origin, Place, Pointer, flatten, pointer_from
 from lanewise.frontend.spirv.types import Form, Type
 from lanewise.ir import ops
-from lanewise.ir.nodes import Block, Const, Function, Inst, LoopHint, Value, const
+from lanewise.ir.nodes import TRUE, Block, Const, Function, Inst, LoopHint, Value, const, undef
+from lanewise.ir.signatures import results
 from lanewise.ir.types import VOID, tuple_of
 
 _INLINE, _DONT_INLINE = 0x1, 0x2
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 0x1, 0x2, 0x100
+_KILLS = ("Kill", "TerminateInvocation")
 _LOOP_CONTROLS_WITH_OPERAND = 0xF8  # Those that come before the partial count.
 
 
@@ -150,8 +152,19 @@ class FunctionReader:
         if isinstance(condition, Const) or if_true == if_false:
             taken = isinstance(condition, Const) and condition.bits
             self.b.jump(self._edge_to(if_true if taken else if_false))
+        elif self._only_kills(if_true):
+            self.b(ops.DISCARD, condition)
+            self.b.jump(self._edge_to(if_false))
         else:
             self.b.branch(condition, self._edge_to(if_true), self._edge_to(if_false))
+
+    def _only_kills(self, label: int) -> bool:
+        """Inside a loop the branch must stay, as it may be the only way out."""
+        block = self.body.blocks[label]
+        if block[-1][0] not in _KILLS or any(name != "Line" for name, _ in block[:-1]):
+            return False
+        _require_pixels(self.context)
+        return all(self.order[merge] <= self.order[self.label] for _, merge in self.loops)
 
     def _switch(self, operands: list[int]) -> None:
         b, selector, default = self.b, self.context.scalar(operands[0]), operands[1]
@@ -247,6 +260,31 @@ def _phi(context: Context, type: Type, operands: list[int]) -> list[Value]:
 @statement("Return", "ReturnValue")
 def _return(context: Context, operands: list[int]) -> None:
     context.b.insert(ops.RETURN, VOID, context.get(operands[0]) if operands else [])
+
+
+def _require_pixels(context: Context) -> None:
+    if context.b.module.interface.stage != "fragment":
+        raise invalid("only a pixel shader can discard")
+
+
+@statement(*_KILLS)
+def _kill(context: Context, operands: list[int]) -> None:
+    _require_pixels(context)
+    b = context.b
+    b(ops.DISCARD, TRUE)
+    b.insert(ops.RETURN, VOID, [undef(part) for part in results(b.function.result)])
+
+
+@statement("DemoteToHelperInvocation")
+def _demote(context: Context, operands: list[int]) -> None:
+    _require_pixels(context)
+    context.b(ops.DEMOTE, TRUE)
+
+
+@expression("IsHelperInvocationEXT")
+def _is_helper(context: Context, type: Type, operands: list[int]) -> list[Value]:
+    _require_pixels(context)
+    return [context.b(ops.IS_HELPER)]
 
 
 @statement("Unreachable")

@@ -17,7 +17,7 @@ from lanewise.frontend.spirv.types import Form, Type
 from lanewise.interface import Dimension, Kind
 from lanewise.ir import flags, ops
 from lanewise.ir import types as ir
-from lanewise.ir.attributes import ImageAccess
+from lanewise.ir.attributes import ImageAccess, System
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Inst, Undef, Value, const
 from lanewise.ir.ops import Op
@@ -76,6 +76,9 @@ class _Request:
 
     def locate_texel(self, coordinates: list[Value], optional: dict[str, list[Value]]) -> None:
         position = coordinates[: self.axes]
+        if self.image.attachment:
+            pixel = [self.b.system(System.FRAG_COORD, axis) for axis in range(2)]
+            optional["offset"] = [self.b(ops.F2S, centre, type=ir.B32) for centre in pixel]
         if "offset" in optional:
             position = [
                 add(self.b, *pair) for pair in zip(position, optional["offset"], strict=True)
@@ -160,9 +163,24 @@ def _sample(
     request.locate_sample(operands[0], coordinates)
     request.roles |= request.optional(operands[2 + compares :])
     request.roles["compare"] = reference
+    op, stage = ops.IMAGE_SAMPLE, b.module.interface.stage
     if "lod" not in request.roles and "ddx" not in request.roles:
-        request.derive_gradients()
-    return request.results(b.members(request.emit(ops.IMAGE_SAMPLE, TEXEL)), type)
+        if stage == "fragment":
+            op = ops.IMAGE_SAMPLE_IMPLICIT
+        elif stage == "vertex":
+            request.roles["lod"] = request.roles.pop("bias", [ZERO])
+        else:
+            request.derive_gradients()
+    return request.results(b.members(request.emit(op, TEXEL)), type)
+
+
+@expression("ImageQueryLod")
+def _level_of_detail(context: Context, type: Type, operands: list[int]) -> list[Value]:
+    if context.b.module.interface.stage != "fragment":
+        raise UnsupportedError("only a pixel shader can ask for a level of detail")
+    request = _Request.on(context, operands[0])
+    request.locate_sample(operands[0], [*request.widened(operands[1]), ZERO])
+    return context.b.members(request.emit(ops.IMAGE_LOD, TEXEL))[:2]
 
 
 def _gather(context: Context, type: Type, operands: list[int], compares: bool) -> list[Value]:

@@ -59,6 +59,8 @@ class Pointer(NamedTuple):
 _ORIGINS = {
     Storage.FUNCTION: Origin(Place.MEMORY, Space.PRIVATE),
     Storage.PRIVATE: Origin(Place.MEMORY, Space.PRIVATE),
+    Storage.INPUT: Origin(Place.MEMORY, Space.PRIVATE),
+    Storage.OUTPUT: Origin(Place.MEMORY, Space.PRIVATE),
     Storage.WORKGROUP: Origin(Place.MEMORY, Space.SHARED),
     Storage.UNIFORM: Origin(Place.MEMORY, Space.BUFFER, explicit=True),
     Storage.STORAGE_BUFFER: Origin(Place.MEMORY, Space.BUFFER, explicit=True),
@@ -69,7 +71,7 @@ _ORIGINS = {
 
 def origin_of(storage: int) -> Origin:
     if storage not in _ORIGINS:
-        raise UnsupportedError(f"storage class {storage} is not supported in a compute shader")
+        raise UnsupportedError(f"storage class {storage} is not supported")
     return _ORIGINS[Storage(storage)]
 
 

@@ -7,7 +7,7 @@ from lanewise.frontend.spirv.binary import invalid
 from lanewise.frontend.spirv.bindings import DESCRIPTOR_CLASSES, Bindings
 from lanewise.frontend.spirv.constant_tables import find_constant_tables
 from lanewise.frontend.spirv.declarations import Declarations
-from lanewise.frontend.spirv.enums import Decoration, Storage
+from lanewise.frontend.spirv.enums import BUILT_INS, Decoration, Storage
 from lanewise.frontend.spirv.layouts import layout_of, size_of
 from lanewise.frontend.spirv.pointers import (
     BUFFER_ALIGNMENT,
@@ -40,9 +40,12 @@ class Allocator:
         type, storage, _ = self.declared.variables[id]
         if storage in DESCRIPTOR_CLASSES:
             return Pointer(self.bindings.origin(id), type, ZERO)
-        if storage == Storage.INPUT:
-            return Pointer(Origin(Place.SYSTEM, variable=id), type, ZERO)
         origin = origin_of(storage)
+        if storage in (Storage.INPUT, Storage.OUTPUT):
+            built_in = self.declared.decorations_of(id).get(Decoration.BUILT_IN, [-1])[0]
+            if self.module.interface.stage == "compute" or built_in in BUILT_INS:
+                return Pointer(Origin(Place.SYSTEM, variable=id), type, ZERO)
+            origin = origin._replace(variable=id)
         if storage == Storage.PUSH_CONSTANT:
             offset = self.bindings.binding(id).offset
             return Pointer(origin._replace(variable=id), type, ZERO, offset, BUFFER_ALIGNMENT)

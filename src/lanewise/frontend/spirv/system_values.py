@@ -53,7 +53,9 @@ def system_value(context: Context, variable: int) -> list[Value]:
         if number not in BUILT_INS:
             name = declared.names.get(variable) or f"BuiltIn {number}"
             raise UnsupportedError(f"the input {name} does not exist in a compute shader")
-        built_in, quads = BUILT_INS[number], context.program.derivatives is Mode.DERIVATIVE_QUADS
+        if "Subgroup" not in BUILT_INS[number] and not b.module.interface.workgroup_size:
+            raise UnsupportedError(f"the input {BUILT_INS[number]} exists only in compute shaders")
+        built_in, quads = BUILT_INS[number], [Mode.DERIVATIVE_QUADS] in context.program.modes
         if built_in in _FROM_LOCAL_ID:
             values = _FROM_LOCAL_ID[built_in](b, dispatch.local_id(b, quads))
         else:

@@ -6,15 +6,18 @@ ours, called natural: C's, with vectors aligned so that one instruction can move
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from lanewise.errors import UnsupportedError
 from lanewise.frontend.spirv.binary import invalid
+from lanewise.frontend.spirv.enums import Decoration
 from lanewise.interface import Dimension
 from lanewise.ir import types as ir
+
+Decorations = Mapping[int, list[int]]
 
 MAX_SCALARS = 1 << 16  # In one value. Variables may be larger.
 MAX_NESTING = 255
@@ -44,6 +47,7 @@ class Image(NamedTuple):
     storage: bool
     format: str
     unnormalized: bool  # GLSL's rectangle textures.
+    attachment: bool  # Coordinates count from the pixel that is being shaded.
 
 
 class MatrixLayout(NamedTuple):
@@ -58,8 +62,7 @@ class Field(NamedTuple):
     type: Type
     first_scalar: int
     natural_offset: int
-    offset: int | None
-    matrix: MatrixLayout | None
+    decorations: Decorations
 
 
 class Slot(NamedTuple):
@@ -165,9 +168,12 @@ def in_memory(part: ir.Type) -> ir.Type:
 def place_of(member: Field, explicit: bool) -> tuple[int, MatrixLayout | None]:
     if not explicit:
         return member.natural_offset, None
-    if member.offset is None:
+    found = member.decorations
+    if Decoration.OFFSET not in found:
         raise invalid(f"member '{member.name}' of a buffer has no offset")
-    return member.offset, member.matrix
+    stride = found.get(Decoration.MATRIX_STRIDE)
+    matrix = MatrixLayout(stride[0], Decoration.ROW_MAJOR in found) if stride else None
+    return found[Decoration.OFFSET][0], matrix
 
 
 def simple(form: Form, *parts: ir.Type, inner: Type | None = None) -> Type:
@@ -186,12 +192,12 @@ def sequence(form: Form, element: Type, count: int, stride: int | None = None) -
     return made
 
 
-def struct(name: str, members: list[tuple[str, Type, int | None, MatrixLayout | None]]) -> Type:
+def struct(name: str, members: list[tuple[str, Type, Decorations]]) -> Type:
     made = Type(Form.STRUCT, name)
     fields = []
-    for member_name, type, offset, matrix in members:
+    for member_name, type, decorations in members:
         start = round_up(made.size, type.align)
-        fields.append(Field(member_name, type, made.scalars, start, offset, matrix))
+        fields.append(Field(member_name, type, made.scalars, start, decorations))
         made.size = start + type.size
         made.scalars += type.scalars
         made.align = max(made.align, type.align)

@@ -40,6 +40,9 @@ class SpirvUnit:
     def entry_points(self) -> list[EntryPoint]:
         return list(self.declared.entries)
 
+    def spirv_for(self, entry: EntryPoint) -> SpirvUnit:
+        return self
+
     def translate(self, entry: EntryPoint) -> Module:
         with self._explaining_failures():
             if not self.defined:
