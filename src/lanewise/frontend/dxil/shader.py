@@ -76,7 +76,7 @@ class ShaderTranslator(ProgramTranslator):
         if stage == "compute":
             interface.workgroup_size = entry.workgroup_size
         else:
-            interface.wiring = Wiring(early_tests=entry.early_tests)
+            interface.wiring = Wiring(early_tests=entry.early_tests, convention="direct3d")
         super().__init__(interface, Shapes(source, is_dxil=True), {}, is_trusted=False)
         self.entry, self.stage = entry, stage
         self.module.flush_denormals = (

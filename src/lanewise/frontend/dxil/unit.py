@@ -9,6 +9,7 @@ from functools import cached_property
 from lanewise.analysis.verify import verify_module
 from lanewise.errors import InputError
 from lanewise.frontend.dxbc.container import Part, read_container
+from lanewise.frontend.dxil.listing import list_module
 from lanewise.frontend.dxil.metadata import Entry
 from lanewise.frontend.dxil.reflection import Layouts, NominalTypes
 from lanewise.frontend.dxil.shader import ShaderTranslator, apply_rules
@@ -60,7 +61,8 @@ class DxilUnit:
 
     def translate(self, entry: EntryPoint) -> Module:
         with self._consistent():
-            described, wave = Entry(self._prepared), self._options.wave_size
+            code, wave = self._prepared[0], self._options.wave_size
+            described = Entry(code)
             if wave not in described.wave_sizes:
                 sizes = described.wave_sizes
                 wanted = " to ".join(map(str, dict.fromkeys([sizes[0], sizes[-1]])))
@@ -68,16 +70,19 @@ class DxilUnit:
             reflection = _read_program(self._parts.get("STAT", self._code), NominalTypes())
             described.resources |= Entry(reflection).resources
             layouts = Layouts(reflection)
-            module = ShaderTranslator(
-                self._prepared, described, entry.stage, layouts.of
-            ).translate()
+            module = ShaderTranslator(code, described, entry.stage, layouts.of).translate()
             verify_module(module, InputError)
             return module
 
+    def listing(self) -> str:
+        with self._consistent():
+            return self._prepared[1]
+
     @cached_property
-    def _prepared(self) -> model.Module:
+    def _prepared(self) -> tuple[model.Module, str]:
+        listing = list_module(self._module)
         apply_rules(self._module)
-        return self._module
+        return self._module, listing
 
     @contextmanager
     def _consistent(self) -> Iterator[None]:

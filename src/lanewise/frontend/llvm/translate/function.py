@@ -92,7 +92,7 @@ class FunctionTranslator:
     def place(self, pointer: model.Value, align: int) -> Place:
         address, space = self.part(pointer), self.shapes.space(pointer.type)
         if address.type is not space.pointer:
-            # An argument passed by reference, or in DXIL a constant, has another space than it says.
+            # A `byref` argument, or in DXIL a constant, is in another space than it says.
             space = Space.ARGUMENT if space is Space.CONSTANT else Space.CONSTANT
             self.check_alike([address], [space.pointer])
         return Place(address, Access(space, align))
