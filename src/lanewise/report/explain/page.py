@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -21,12 +21,12 @@ from lanewise.report.explain.history import History, Recorder, Step
 from lanewise.report.explain.snapshots import Row
 from lanewise.report.findings import Watcher
 from lanewise.report.sources import Sources, line_of, short_name
+from lanewise.report.stored import Row as Assessment
+from lanewise.report.wording import describe_bottleneck, describe_occupancy
 
 _NOWHERE = -1
 _MISSING = "(This file cannot be read from here, so only its line numbers are known.)"
 _MOST_BLANK_LINES = 100_000
-
-Assessment = Mapping[str, Any]  # A row of `analyze --json`.
 
 
 class _Figure(NamedTuple):
@@ -106,9 +106,9 @@ def _render(
         data=data | places.tables(sources, row["file"]),
         stats=row,
         origin="compiled by Lanewise" if history.steps else "read from a code object",
-        figures=_figures(row, code.target.waves_per_simd),
+        figures=_figures(row),
         findings=findings,
-        summary=[],
+        summary=[describe_occupancy(row), describe_bottleneck(row)],
     )
 
 
@@ -169,10 +169,9 @@ def _finding(finding: Assessment, places: _Places) -> dict[str, Any]:
     return {**placed(finding), "advice": finding["advice"], "notes": notes}
 
 
-def _figures(row: Assessment, most_waves: int) -> list[_Figure]:
-    waves, limit = row["waves_per_simd"], row["occupancy_limit"]
+def _figures(row: Assessment) -> list[_Figure]:
+    waves, most, limit = row["waves_per_simd"], row["max_waves_per_simd"], row["occupancy_limit"]
     spills = row["spilled_vgprs"], row["spilled_sgprs"]
-    is_limited = waves < most_waves
     return [
         _Figure("instructions", f"{row['instructions']:,}", f"{row['code_bytes']:,} bytes"),
         _Figure("VGPRs", str(row["vgprs"]), warn=limit == "vgprs"),
@@ -180,5 +179,6 @@ def _figures(row: Assessment, most_waves: int) -> list[_Figure]:
         _Figure("spills", str(sum(spills)), "{} VGPRs and {} SGPRs".format(*spills), any(spills)),
         _Figure("LDS bytes", f"{row['lds_bytes']:,}", "For each workgroup", limit == "lds"),
         _Figure("scratch", f"{row['scratch_bytes']:,}", "Bytes a lane", row["scratch_bytes"] > 0),
-        _Figure("waves / SIMD", f"{waves} of {most_waves}", f"Limited by: {limit}", is_limited),
+        _Figure("waves / SIMD", f"{waves} of {most}", describe_occupancy(row), waves < most),
+        _Figure("modelled cycles", f"{row['cycles']:,}", describe_bottleneck(row)),
     ]

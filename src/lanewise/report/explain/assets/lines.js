@@ -17,10 +17,11 @@ function element(tag, className = "", text = "") {
   return made;
 }
 
+const FAST_MATH = "nnan ninf nsz contract reassoc recip fewulp approx"; // Too long to repeat.
 const TOKEN = /[%$@][\w.]+|\b[vs]\[\d+:\d+\]|-?\b\d[\w.]*(?:[+-]\d+)?|[A-Za-z_.][\w.]*/g;
 const TOKEN_STYLES = [
   [/^(%|[vs](\d+$|\[)|vcc|exec|m0$)/, "value"],
-  [/^(s_(wait|delay|nop|clause)|(nnan|ninf|nsz|contract|reassoc|recip|fewulp|approx|nuw|nsw)$)/, "quiet"],
+  [/^(s_(wait|delay|nop|clause)|(fast|nnan|ninf|nsz|contract|reassoc|recip|fewulp|approx|nuw|nsw)$)/, "quiet"],
   [/^(s_(buffer_)?load|buffer_|tbuffer_|global_|flat_|scratch_|image_|ds_|load$|store$|atomic$)/, "memory"],
   [/^s_/, "scalar"],
   [/^v_/, "vector"],
@@ -33,6 +34,7 @@ const TOKEN_STYLES = [
 function tokenize(text) {
   const tokens = [];
   let end = 0;
+  text = text.replace(FAST_MATH, "fast");
   for (const match of text.matchAll(TOKEN)) {
     const before = text.slice(end, match.index);
     const isOp = match.index === 0 || before.endsWith("= ");
@@ -58,7 +60,7 @@ class Listing {
   }
 
   show(rows) {
-    const widest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
+    const widest = rows.reduce((most, row) => Math.max(most, row.text.replace(FAST_MATH, "fast").length), 0);
     this.rows = rows;
     this.cursor = -1;
     this.sheet.style.height = `${rows.length * ROW_HEIGHT + 8}px`;

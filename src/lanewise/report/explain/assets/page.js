@@ -114,10 +114,11 @@ function showStep(wanted) {
   const step = data.steps[index];
   const facts = [`${index + 1} of ${data.steps.length}`, counted(step.instructions, "instruction")];
   if (index) facts.push(`${step.ms} ms`);
-  if (step.idle.length) facts.push(`after ${step.idle.join(", ")} changed nothing`);
   select("#pass-name").textContent = step.name;
   select("#pass-summary").textContent = step.summary;
-  select("#pass-facts").textContent = select("#pass-facts").title = facts.join(" · ");
+  select("#pass-facts").textContent = facts.join(" · ");
+  select("#pass-idle").textContent = step.idle.length ? `· ${step.idle.length} idle before it` : "";
+  select("#pass-idle").title = `These ran and changed nothing: ${step.idle.join(", ")}`;
   select("#pass-form").textContent = step.form;
   select("#previous").disabled = index === 0;
   select("#next").disabled = index === data.steps.length - 1;
@@ -215,8 +216,8 @@ select("#file").hidden = !data.files.length;
 
 if (data.files.length) {
   showFile(0);
-  source.revealNext((row) => row.place !== NOWHERE && code.rows.some(({ place }) => place === row.place));
-  source.cursor = -1;
+  const start = code.rows.find(({ place }) => data.places[place]?.[0] === 0);
+  source.box.scrollTop = ((start?.line ?? 0) - 8) * ROW_HEIGHT;
 }
 if (pass) setUpPasses();
 else showGraph();
