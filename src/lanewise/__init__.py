@@ -1,6 +1,7 @@
 """Lanewise: a compiler, analyzer and emulator for AMD GPUs. Only these names are public."""
 
 from lanewise.api import Shader, compile, load
+from lanewise.drawing import render
 from lanewise.errors import (
     BindingError,
     Error,
@@ -27,4 +28,5 @@ __all__ = [
     "UnsupportedError",
     "compile",
     "load",
+    "render",
 ]

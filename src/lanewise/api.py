@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
     from lanewise.backend.gcn.state import Compilation
     from lanewise.codeobject.loaded import CodeObject, LoadedKernel
     from lanewise.codeobject.program import Program
-    from lanewise.emulator.dispatch import Counts
+    from lanewise.emulator.dispatch import Counts, Options
     from lanewise.frontend import EntryPoint, OpenSource
     from lanewise.frontend.options import SourceOptions
     from lanewise.frontend.source import Source
     from lanewise.interface import Interface
+    from lanewise.ir.nodes import Module
     from lanewise.passes.driver import Observer
     from lanewise.passes.options import CompileOptions
     from lanewise.report.statistics import Statistics
@@ -32,6 +34,10 @@ if TYPE_CHECKING:
 
 ELF_MAGIC = b"\x7fELF"
 _FEWEST_VGPRS = 8
+_COLOR_FORMAT = (
+    "(r|rg|rgba)(8(_snorm|ui|i)?|16(_snorm|ui|i|f)?|32(ui|i|f))"
+    "|bgra8|srgb8_alpha8|rgb10_a2(ui)?|r11f_g11f_b10f"
+)
 PathLike = str | os.PathLike[str]
 
 
@@ -99,21 +105,26 @@ class Shader:
         global offset. Returns the counts of executed instructions, with a `.profile` if that was
         asked for. `trace` names a work-item, whose every step goes to standard output.
         """
-        from lanewise.emulator.dispatch import Options
         from lanewise.report.profile.instruments import Instruments
         from lanewise.runtime.grid import make_grid
         from lanewise.runtime.launch import launch
+        from lanewise.runtime.streams import run_on_streams
 
-        options = Options(checks=checks)
-        if step_budget is not None:
-            if not isinstance(step_budget, int) or step_budget < 1:
-                raise BindingError(f"step_budget takes a positive integer, not {step_budget!r}")
-            options = replace(options, step_budget=step_budget)
-        with our_fault(f"running {self._file}"):
+        if interface_of(self).wiring is not None:
+            problem = f"this is a {interface_of(self).stage} shader; draw with it, using render"
+            raise InputError(problem, Location(self._file))
+        options = emulator_options(checks, step_budget)
+
+        def run_once(values: Mapping[Any, object], groups: int | Sequence[int]) -> Counts:
             grid = make_grid(interface_of(self), groups, local, offset)
             tools = Instruments(*self._loaded, grid, self._source, check_races, profile, trace)
-            options = replace(options, observers=tools.observers)
-            return tools.finish(launch(*self._loaded, bindings, grid, options))
+            watched = replace(options, observers=tools.observers)
+            return tools.finish(launch(*self._loaded, values, grid, watched))
+
+        with our_fault(f"running {self._file}"):
+            if any(binding.stream for binding in interface_of(self).bindings):
+                return run_on_streams(interface_of(self), bindings, run_once)
+            return run_once(bindings, groups)
 
     @cached_property
     def _loaded(self) -> _Loaded:
@@ -142,6 +153,8 @@ def compile(
     max_vgprs: int | None = None,
     min_waves: int | None = None,
     preamble: bool = False,
+    color_formats: Sequence[str] = (),
+    link: PathLike | bytes | None = None,
 ) -> Shader:
     """Compile one entry point of a file, or of its contents as a string or bytes."""
     settings = Settings.of(
@@ -151,6 +164,8 @@ def compile(
         max_vgprs,
         min_waves,
         preamble,
+        color_formats=color_formats,
+        link=link,
         entry=entry,
         stage=stage,
         language=language,
@@ -160,7 +175,7 @@ def compile(
         opencl_flags=tuple(word for flag in _sequence(opencl_flags) for word in flag.split()),
         hlsl_compiler=hlsl_compiler,
     )
-    return compile_source(_path_or_text(source), settings)
+    return compile_source(path_or_text(source), settings)
 
 
 def load(code_object: PathLike | bytes, entry: str | None = None) -> Shader:
@@ -187,6 +202,10 @@ class _Loaded(NamedTuple):
 class Settings:
     source: SourceOptions
     compiler: CompileOptions
+    link: Path | str | bytes | None = None  # The other stage of a vertex and fragment pair.
+
+    def for_stage(self, stage: str, entry: str | None) -> Settings:
+        return Settings(replace(self.source, stage=stage, entry=entry), self.compiler)
 
     @staticmethod
     def of(
@@ -196,6 +215,8 @@ class Settings:
         max_vgprs: int | None = None,
         min_waves: int | None = None,
         preamble: bool = False,
+        color_formats: Sequence[str] = (),
+        link: PathLike | bytes | None = None,
         **source: Any,
     ) -> Settings:
         from lanewise.frontend.options import SourceOptions
@@ -219,8 +240,10 @@ class Settings:
         for name in source.get("defines", ()):
             if not isinstance(name, str) or not name.partition("(")[0].isidentifier():
                 raise InputError(f"{name!r} cannot be the name of a macro")
-        compiler = CompileOptions(chip, wave, opt, max_vgprs, min_waves, preamble)
-        return Settings(SourceOptions(wave_size=wave, **source), compiler)
+        formats = tuple(map(_color_format, _sequence(color_formats)))
+        compiler = CompileOptions(chip, wave, opt, max_vgprs, min_waves, preamble, formats)
+        other = None if link is None else path_or_text(link)
+        return Settings(SourceOptions(wave_size=wave, **source), compiler, other)
 
 
 def compile_source(
@@ -228,6 +251,26 @@ def compile_source(
 ) -> Shader:
     opened, seconds = _open(source, settings)
     return _build(opened, None, settings, seconds, watch)
+
+
+def compile_pair(
+    fragment: Path | str | bytes,
+    vertex: Path | str | bytes,
+    settings: Settings,
+    vertex_entry: str | None = None,
+) -> tuple[Shader, Shader]:
+    """Both shaders, linked. The entry point in `settings` is the fragment shader's."""
+    from lanewise.frontend.link import link
+
+    first, first_seconds = _open(fragment, settings.for_stage("fragment", settings.source.entry))
+    second, second_seconds = _open(vertex, settings.for_stage("vertex", vertex_entry))
+    with our_fault(f"linking {first.source.name}"), _collector_paused():
+        modules = first.translate(), second.translate()
+        link(modules[1], modules[0])
+    return (
+        _build(first, None, settings, first_seconds, module=modules[0]),
+        _build(second, None, settings, second_seconds, module=modules[1]),
+    )
 
 
 def optimized_ir(source: Path | str | bytes, settings: Settings, watch: Watch | None = None) -> str:
@@ -238,7 +281,7 @@ def optimized_ir(source: Path | str | bytes, settings: Settings, watch: Watch | 
 
     opened, _ = _open(source, settings)
     with our_fault(f"compiling {opened.source.name}"):
-        module = opened.translate()
+        module = _translate(opened, None, settings)
         observer = watch(Compilation(module, settings.compiler)) if watch else None
         optimize(module, portable_options(settings.compiler), observer)
         return format_module(module)
@@ -312,6 +355,17 @@ def is_code_object(path: Path) -> bool:
         return False
 
 
+def emulator_options(checks: bool, step_budget: int | None) -> Options:
+    from lanewise.emulator.dispatch import Options
+
+    options = Options(checks=checks)
+    if step_budget is not None:
+        if not isinstance(step_budget, int) or step_budget < 1:
+            raise BindingError(f"step_budget takes a positive integer, not {step_budget!r}")
+        options = replace(options, step_budget=step_budget)
+    return options
+
+
 def interface_of(shader: Shader) -> Interface:
     return shader._loaded.kernel.kernel.interface
 
@@ -355,12 +409,34 @@ def _open(source: Path | str | bytes, settings: Settings) -> tuple[OpenSource, f
         return open_source(source, settings.source), time.perf_counter() - start
 
 
+def _translate(opened: OpenSource, entry: EntryPoint | None, settings: Settings) -> Module:
+    module = opened.translate(entry)
+    if settings.link is None:
+        return module
+    from lanewise.frontend.link import link
+
+    stage = module.interface.stage
+    if module.interface.wiring is None:
+        raise InputError(f"a {stage} shader cannot be linked", opened.source.location)
+    other_stage = "fragment" if stage == "vertex" else "vertex"
+    other = _open(settings.link, settings.for_stage(other_stage, None))[0].translate()
+    link(*((module, other) if stage == "vertex" else (other, module)))
+    return module
+
+
+def _color_format(name: object) -> str:
+    if not isinstance(name, str) or not re.fullmatch(_COLOR_FORMAT, name):
+        raise InputError(f"there is no colour format {name!r}; try rgba8, rgba16f or rgba32f")
+    return name
+
+
 def _build(
     opened: OpenSource,
     entry: EntryPoint | None,
     settings: Settings,
     seconds_so_far: float,
     watch: Watch | None = None,
+    module: Module | None = None,
 ) -> Shader:
     from lanewise.backend import run_passes
     from lanewise.backend.gcn.state import Compilation
@@ -368,7 +444,7 @@ def _build(
 
     start = time.perf_counter() - seconds_so_far
     with our_fault(f"compiling {opened.source.name}"), _collector_paused():
-        compilation = Compilation(opened.translate(entry), settings.compiler)
+        compilation = Compilation(module or _translate(opened, entry, settings), settings.compiler)
         program = run_passes(compilation, watch(compilation) if watch else None)
         binary = write_code_object(program)
     milliseconds = 1000 * (time.perf_counter() - start)
@@ -398,7 +474,7 @@ def _name_of(source: Path | bytes) -> str:
     return str(source) if isinstance(source, Path) else "<code object>"
 
 
-def _path_or_text(source: object) -> Path | str | bytes:
+def path_or_text(source: object) -> Path | str | bytes:
     if isinstance(source, bytes | bytearray):
         return bytes(source)
     if not isinstance(source, str | os.PathLike):

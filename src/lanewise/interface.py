@@ -105,6 +105,32 @@ class Sampler:
     border: str = "transparent_black"  # Or "opaque_black", "opaque_white".
 
 
+class StreamRole(StrEnum):
+    INPUT = "input"
+    OUTPUT = "output"
+    GATHER = "gather"
+    SCATTER = "scatter"
+    REDUCTION = "reduction"
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """What a Brook+ kernel does with a buffer."""
+
+    role: StreamRole
+    extents: tuple[int, ...] = ()  # Of a gather or scatter as declared, the slowest first.
+    in_passes: bool = False  # The kernel folds `REDUCTION_RUN` elements at a time.
+
+
+DOMAIN = "lanewise.domain"  # The elements that a Brook+ kernel runs over.
+REDUCTION_RUN = 16
+
+
+def shape_binding(stream: str) -> str:
+    """The name of the value that holds a stream's extents."""
+    return f"{stream}.shape"
+
+
 @dataclass(slots=True)
 class Binding:
     """One thing that the caller supplies.
@@ -125,6 +151,7 @@ class Binding:
     slot: tuple[int, int] | None = None  # Vulkan's (set, binding). Equal slots share their data.
     writable: bool = False
     restrict: bool = False  # The source promises that no other binding reaches this memory.
+    stream: Stream | None = None
     attribute: int | None = None  # For a typed buffer that feeds a vertex input, its location.
     used: bool = True  # An unused binding may be left out of `run`.
 
@@ -144,6 +171,11 @@ class Varying:
 # What the rasteriser supplies to a pixel shader as if it were a varying, at these locations.
 POINT_COORD_LOCATION, PRIMITIVE_LOCATION, CLIP_LOCATION = 64, 65, 66  # Clip distances take two.
 ATTRIBUTE_RING_BINDING = "lanewise.attribute_ring"
+
+
+def fits_half_floats(color_format: str) -> bool:
+    """Whether half floats lose nothing that a render target of this format could hold."""
+    return not ("32" in color_format or ("16" in color_format and "16f" not in color_format))
 
 
 @dataclass(slots=True)

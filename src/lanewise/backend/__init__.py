@@ -7,6 +7,7 @@ from dataclasses import replace
 from lanewise.backend.gcn.pipeline import MACHINE_PASSES, PREPARATION, generate_code
 from lanewise.backend.gcn.state import Compilation
 from lanewise.codeobject.program import Program
+from lanewise.errors import UnsupportedError
 from lanewise.ir.nodes import Module
 from lanewise.passes.driver import REQUIRED, Observer
 from lanewise.passes.options import CompileOptions
@@ -31,6 +32,8 @@ def run_passes(compilation: Compilation, observer: Observer | None = None) -> Pr
     """As `compile_module`, for a caller that looks at `compilation` on the way or afterwards."""
     module, options = compilation.module, compilation.options
     portable = portable_options(options)
+    if options.preamble and module.interface.wiring is not None:
+        raise UnsupportedError("only a compute shader can have a preamble", module.entry.location)
     preamble = split_preamble(module, portable) if options.preamble else None
     optimize(module, portable, observer)
     program = generate_code(compilation, observer)

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from lanewise.cli.files import read_bytes
 from lanewise.errors import BindingError, InputError, Location
 from lanewise.interface import Binding, Interface, Kind, Sampler
 from lanewise.runtime.layouts import Array, scalar_types
-from lanewise.runtime.names import lookup
+from lanewise.runtime.names import known, lookup
 from lanewise.runtime.packing import Packed
 from lanewise.runtime.transfers import check_size
 from lanewise.runtime.values import LocalMemory
@@ -31,7 +32,7 @@ _SAMPLER_WORDS: dict[str, dict[str, Any]] = {
 
 
 def parse_binding(interface: Interface, name: str, text: str) -> object:
-    element = _ELEMENT.fullmatch(name)
+    element = None if name in known(interface) else _ELEMENT.fullmatch(name)
     binding, member = lookup(interface, element[1] if element else name)
     kind, _, detail = text.partition(":")
     if kind == "local" and detail.isdecimal():
@@ -53,12 +54,22 @@ def parse_binding(interface: Interface, name: str, text: str) -> object:
     return value
 
 
-def gather_lists(values: dict[str, object]) -> dict[str, object]:
-    """Turn "name[0]", "name[1]"... into one list."""
+def parse_array(text: str) -> object:
+    """Numbers, or a file of them."""
+    try:
+        return _parse_literal(text)
+    except (ValueError, RecursionError):
+        if not text.lower().endswith(".npy"):
+            raise BindingError(f"'{text}' is neither a list of numbers nor a .npy file") from None
+        return _read_array(Path(text))
+
+
+def gather_lists(values: dict[str, object], whole: Container[str] = ()) -> dict[str, object]:
+    """Turn "name[0]", "name[1]"... into one list, but for the names in `whole`."""
     plain: dict[str, object] = {}
     elements: dict[str, dict[int, object]] = {}
     for name, value in values.items():
-        if match := _ELEMENT.fullmatch(name):
+        if name not in whole and (match := _ELEMENT.fullmatch(name)):
             elements.setdefault(match[1], {})[int(match[2])] = value
         else:
             plain[name] = value

@@ -14,7 +14,7 @@ import click
 from lanewise.api import our_fault
 from lanewise.errors import Error, InternalError
 
-COMMANDS = ("compile", "run", "analyze", "diff", "explain", "asm", "disasm", "targets")
+COMMANDS = ("compile", "run", "render", "analyze", "diff", "explain", "asm", "disasm", "targets")
 EXIT_FAILURE = 1
 EXIT_BUG = 70
 EXIT_INTERRUPTED = 130

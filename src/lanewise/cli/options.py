@@ -98,6 +98,17 @@ _SOURCE_OPTIONS = (
         "--preamble", is_flag=True, help="Do dispatch-uniform work in a kernel of its own."
     ),
     click.option(
+        "--color-format",
+        "color_formats",
+        multiple=True,
+        metavar="FORMAT[,FORMAT]",
+        callback=lambda _, __, words: split_lists(words),
+        help="Of a pixel shader's render targets; the last serves the rest.  [default: rgba8]",
+    ),
+    click.option(
+        "--link", type=PATH, metavar="FILE", help="The other half of a vertex and fragment pair."
+    ),
+    click.option(
         "--spec",
         "specialization",
         multiple=True,

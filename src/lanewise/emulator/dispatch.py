@@ -25,11 +25,11 @@ from lanewise.isa.opcodes import Unit
 
 __all__ = ["Counts", "Options", "dispatch"]
 
-_BATCH_LANES = 16384  # Enough to hide Python's overhead, and few enough to stay in the cache.
-_BATCH_BYTES = 64 << 20  # Of LDS and scratch.
+BATCH_LANES = 16384  # Enough to hide Python's overhead, and few enough to stay in the cache.
+BATCH_BYTES = 64 << 20  # Of LDS and scratch.
 _MAX_WORKGROUP_LANES = 1024
-_PAGE = 4096
-_SCALAR_UNITS = (Unit.SALU, Unit.SMEM, Unit.BRANCH, Unit.CONTROL)
+PAGE = 4096
+SCALAR_UNITS = (Unit.SALU, Unit.SMEM, Unit.BRANCH, Unit.CONTROL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,16 +63,16 @@ def dispatch(
 
     waves = -(-math.prod(local) // lanes)
     private_bytes = lds_bytes + waves * lanes * descriptor.scratch_bytes
-    batch_size = max(min(_BATCH_LANES // (waves * lanes), _BATCH_BYTES // (private_bytes + 1)), 1)
+    batch_size = max(min(BATCH_LANES // (waves * lanes), BATCH_BYTES // (private_bytes + 1)), 1)
     with ExitStack() as stack, np.errstate(all="ignore"):
 
         def allocate(name: str, contents: bytes | int, writable: bool = False) -> int:
-            address = memory.allocate(name, contents, writable, _PAGE)
+            address = memory.allocate(name, contents, writable, PAGE)
             stack.callback(memory.free, address)
             return address
 
         has_variables = any(segment.writable for segment in code_object.segments)
-        base = allocate("the code object", len(code_object.image) + _PAGE, has_variables)
+        base = allocate("the code object", len(code_object.image) + PAGE, has_variables)
         memory.write(base, bytes(code_object.load(base)))
         packet = dispatch_packet(
             local,
@@ -136,7 +136,7 @@ def _explain(
         where = f"at {waves.pc:#x}"
     else:
         where = f"{step.name} at {step.address:#x}"
-        if step.opcode.unit not in _SCALAR_UNITS or lane:
+        if step.opcode.unit not in SCALAR_UNITS or lane:
             who += f", lane {lane}"
     location = code_object.location(waves.pc if step is None else step.address)
     return ExecutionError(f"{fault.message} ({where}; {who})", location)

@@ -125,21 +125,7 @@ class Launch:
     def _set_sgprs(self, waves: Waves, group_id: Sequence[Array], wave: Array) -> None:
         batch, descriptor = waves.batch, self.descriptor
         target = self.target
-        has_flat_pointer = target.has(Feature.SCRATCH_INSTS)  # Else it is an offset and a size.
-        values = self.pointers | {
-            Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes, self.target.generation),
-            Input.DISPATCH_ID: 0,
-            Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS
-            if has_flat_pointer
-            else batch.scratch_bytes << 32,
-            Input.SCRATCH_SIZE: batch.scratch_bytes,
-        }
-        words = [
-            values[kind] >> 32 * index & 0xFFFFFFFF
-            for bit, kind in enumerate(_USER_INPUTS)
-            if descriptor.properties >> bit & 1
-            for index in range(kind.dwords)
-        ]
+        words = user_words(descriptor, target, batch, self.pointers)
         user_count = descriptor.resources2 >> 1 & 31
         for number, word in enumerate(words[:user_count]):
             waves.set(number, word)
@@ -154,9 +140,7 @@ class Launch:
             Input.SCRATCH_WAVE_OFFSET: waves.ids[:, None] * (batch.lanes * batch.scratch_bytes),
         }
         if target.has(Feature.ARCHITECTED_SCRATCH):
-            address = SCRATCH_ADDRESS + system.pop(Input.SCRATCH_WAVE_OFFSET)
-            waves.set(FLAT_SCRATCH, address.astype(U32))
-            waves.set(FLAT_SCRATCH + 1, address >> 32)
+            set_flat_scratch(waves, system.pop(Input.SCRATCH_WAVE_OFFSET))
         if target.has(Feature.ARCHITECTED_GROUP_IDS):
             x, y, z = (system.pop(kind) for kind in _GROUP_IDS)
             for number, value in ((7, z << 16 | y), (8, wave << 25), (9, x)):
@@ -164,6 +148,31 @@ class Launch:
         enabled = (kind for kind in system if descriptor.resources2 >> _SYSTEM_INPUT_BITS[kind] & 1)
         for number, kind in enumerate(enabled, user_count):
             waves.set(number, system[kind].astype(U32))
+
+
+def user_words(
+    descriptor: KernelDescriptor, target: Target, batch: Batch, pointers: dict[Input, int]
+) -> list[int]:
+    """What the user SGPRs hold."""
+    has_flat_pointer = target.has(Feature.SCRATCH_INSTS)  # Else it is an offset and a size.
+    values = pointers | {
+        Input.SCRATCH_DESCRIPTOR: _scratch_descriptor(batch.lanes, target.generation),
+        Input.DISPATCH_ID: 0,
+        Input.FLAT_SCRATCH_INIT: SCRATCH_ADDRESS if has_flat_pointer else batch.scratch_bytes << 32,
+        Input.SCRATCH_SIZE: batch.scratch_bytes,
+    }
+    return [
+        values[kind] >> 32 * index & 0xFFFFFFFF
+        for bit, kind in enumerate(_USER_INPUTS)
+        if descriptor.properties >> bit & 1
+        for index in range(kind.dwords)
+    ]
+
+
+def set_flat_scratch(waves: Waves, offsets: Array) -> None:
+    address = SCRATCH_ADDRESS + offsets
+    waves.set(FLAT_SCRATCH, address.astype(U32))
+    waves.set(FLAT_SCRATCH + 1, address >> 32)
 
 
 def _coordinates(index: Array, shape: Sequence[int] | Sequence[Array]) -> list[Array]:

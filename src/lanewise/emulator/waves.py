@@ -17,6 +17,7 @@ from lanewise.isa.instruction import EXEC, NULL, VGPR0
 
 if TYPE_CHECKING:
     from lanewise.emulator.checks.timing import Timing
+    from lanewise.emulator.graphics.stage import Stage
     from lanewise.emulator.observers import Observer
 
 # Sets of registers are integers with a bit for each. Two spare numbers serve as flags in them.
@@ -53,6 +54,11 @@ def pack_mask(lanes: Array) -> Array:
     return np.ascontiguousarray(np.packbits(lanes, 1, bitorder="little")).view(U32)
 
 
+def whole_quads(lanes: Array) -> Array:
+    """All four lanes of each quad that has any."""
+    return np.repeat(np.ascontiguousarray(lanes).view(U32) != 0, 4, 1)
+
+
 @lru_cache(maxsize=16)
 def _poison(waves: int, lanes: int) -> Array:
     return np.full((waves, lanes), POISON, U32)
@@ -86,6 +92,7 @@ class Batch:
     scratch_bytes: int  # For each lane.
     workgroup_processor: bool
     observers: Sequence[Observer]
+    stage: Stage | None = None  # Of vertex and pixel waves.
     stores: int = 0
     lds: Storage = field(init=False)
     scratch: Storage = field(init=False)

@@ -12,6 +12,7 @@ from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.emulator.dispatch import Counts, Options, dispatch
 from lanewise.emulator.memory import Memory
 from lanewise.errors import BindingError
+from lanewise.interface import Interface
 from lanewise.runtime import printf
 from lanewise.runtime.arguments import Arguments
 from lanewise.runtime.grid import Grid
@@ -38,7 +39,7 @@ def launch(
     kernel = loaded.kernel
     memory = Memory()
     transfers = Transfers(memory)
-    size = (loaded.argument_bytes // _SEGMENT_GRANULE + 1) * _SEGMENT_GRANULE
+    size = _segment_size(loaded)
     preamble = find_preamble(code, loaded)
     interface = joint_interface(loaded, preamble) if preamble else kernel.interface
     arguments = Arguments(
@@ -63,3 +64,20 @@ def launch(
             sys.stdout.write(printf.render(buffer, interface.printf_formats))
     transfers.write_back()
     return Counts(first.by_unit + main.by_unit, first.by_pc | main.by_pc)
+
+
+def stage_arguments(
+    code: CodeObject,
+    loaded: LoadedKernel,
+    interface: Interface,
+    values: Mapping[Any, object],
+    transfers: Transfers,
+) -> int:
+    """The address of a vertex or pixel shader's arguments."""
+    size, generation = _segment_size(loaded), code.target.generation
+    segment = bytes(Arguments(interface, values, transfers, size, 0, generation).segment)
+    return transfers.memory.allocate(f"the {interface.stage} arguments", segment, writable=False)
+
+
+def _segment_size(loaded: LoadedKernel) -> int:
+    return (loaded.argument_bytes // _SEGMENT_GRANULE + 1) * _SEGMENT_GRANULE

@@ -71,6 +71,13 @@ def lookup(interface: Interface, key: str | int) -> tuple[Binding, str | None]:
     return interface.bindings[position], member
 
 
+def known(interface: Interface) -> dict[str, Place]:
+    """Every name that the caller may use."""
+    return {
+        key: found[0] for key, found in _places(interface).items() if key and isinstance(key, str)
+    }
+
+
 def _places(interface: Interface) -> dict[object, list[Place]]:
     """A binding's own name comes before an alias, and that before a member's name."""
     bindings = list(enumerate(interface.bindings))

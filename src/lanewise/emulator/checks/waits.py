@@ -26,6 +26,7 @@ class Queue(NamedTuple):
     name: str
     counter: str
     depth: int = 0  # The hardware stalls rather than let more be outstanding. 0 if out of order.
+    holds_sources: bool = False
 
 
 class _Queues(NamedTuple):
@@ -36,7 +37,13 @@ class _Queues(NamedTuple):
     flat: tuple[Queue, ...]
 
 
-_STORE_DATA = Queue("store data", "expcnt", 7)
+_STORE_DATA = Queue("store data", "expcnt", 7, holds_sources=True)
+_PARAMETER_LOADS = Queue("parameter", "expcnt", 7)
+# By their first target. Exports are in order only within one of these kinds.
+_EXPORTS = {
+    first: Queue(f"{kind} export", "expcnt", 7, holds_sources=True)
+    for first, kind in ((32, "parameter"), (12, "position"), (0, "pixel"))
+}
 
 
 class Access(NamedTuple):
@@ -67,8 +74,12 @@ def _queues_of(target: Target) -> _Queues:
 
 def _queues(step: Step) -> tuple[Queue, ...]:
     unit = step.opcode.unit
+    if unit is Unit.EXPORT:
+        return (next(q for at, q in _EXPORTS.items() if step.modifiers.get("target", 0) >= at),)
     if unit not in _MEMORY_UNITS:
         return ()
+    if step.opcode.format is Format.LDSDIR:
+        return (_PARAMETER_LOADS,)
     queues = _queues_of(step.target)
     if unit is Unit.SMEM:
         return (queues.scalar,)
@@ -84,7 +95,9 @@ def _queues(step: Step) -> tuple[Queue, ...]:
 
 
 def stored_registers(step: Step) -> int:
-    """The data of a vector memory store or atomic."""
+    """The data of a vector memory store, an atomic or an export."""
+    if step.opcode.unit is Unit.EXPORT:
+        return step.reads
     if not step.opcode.flags & {"store", "atomic"}:
         return 0
     return span(*step.register(step.instruction.uses[step.opcode.format in _BY_POINTER]))
@@ -109,6 +122,9 @@ def limits(step: Step) -> dict[str, int]:
 def advance(pending: Pending, step: Step) -> Pending:
     """What is outstanding after `step`."""
     queues = _queues(step)
+    if step.opcode.format is Format.VINTERP:  # It has a wait built in.
+        built_in = {"expcnt": step.modifiers.get("wait_exp", 0)}
+        pending = tuple(access for access in pending if not _is_covered(access, built_in))
     for access in pending:
         if access.registers & step.touched:
             _check(access, step, queues)
@@ -120,7 +136,7 @@ def advance(pending: Pending, step: Step) -> Pending:
             for access in pending
             if access.queue is not queue or (access.step is not step and _stays(access))
         )
-        registers = stored_registers(step) if queue is _STORE_DATA else step.writes
+        registers = stored_registers(step) if queue.holds_sources else step.writes
         if registers or queue.name == "lds":
             pending += (Access(queue, step, registers, 0),)
     return pending
@@ -157,7 +173,7 @@ def _follows(access: Access, step: Step, queues: tuple[Queue, ...]) -> bool:
     """Whether the step's result is sure to arrive after that of `access`."""
     if queues[:1] != (access.queue,) or not access.queue.depth:
         return False
-    if access.queue.name == "lds":
+    if access.queue.name in ("lds", "parameter"):
         return True
     if step.target.has(Feature.LOADS_WRITE_OUT_OF_ORDER) or any(q.name == "lds" for q in queues):
         return False
@@ -165,7 +181,7 @@ def _follows(access: Access, step: Step, queues: tuple[Queue, ...]) -> bool:
 
 
 def _check(access: Access, step: Step, queues: tuple[Queue, ...]) -> None:
-    is_source = access.queue is _STORE_DATA
+    is_source = access.queue.holds_sources
     clash, verb = 0 if is_source else access.registers & step.reads, "read"
     if not clash and not _follows(access, step, queues):
         clash, verb = access.registers & step.writes, "overwritten"

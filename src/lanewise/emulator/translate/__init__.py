@@ -6,6 +6,7 @@ from lanewise.emulator.translate import (
     alu,
     compound,
     control,
+    graphics,
     lanes,
     lds,
     scalar_memory,
@@ -18,6 +19,7 @@ from lanewise.isa.opcodes import Format
 _BY_NAME = (
     compound.BINDERS
     | control.BINDERS
+    | graphics.BINDERS
     | lanes.BINDERS
     | alu.BINDERS
     | scalar_memory.BINDERS

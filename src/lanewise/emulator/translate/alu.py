@@ -261,6 +261,17 @@ def _inserting(step: Step, operand: Operand, write: Writer, select: int, unused:
     return lambda w, x: write(w, x << start & mask)
 
 
+def float_source(step: Step, index: int, operand: Operand) -> Reader:
+    return _source(step, Denormals.BY_MODE, F32, index, operand)
+
+
+def bind_fma(step: Step, sources: Sequence[Reader]) -> Run:
+    """A single-precision FMA into the step's destination, for instructions that are built on one."""
+    operation = OPERATIONS["v_fma_f32"]
+    result = _result(step, operation.denormals, operation.results[0], step.instruction.defs[0])
+    return _applying(_function(step, operation), sources, [result])
+
+
 def _half_source(step: Step, denormals: Denormals, dtype: Type, index: int, high: bool) -> Reader:
     """What the low or the high half of a packed instruction takes from a source."""
     operand = step.instruction.uses[index]

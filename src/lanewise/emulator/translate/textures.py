@@ -12,7 +12,7 @@ from lanewise.emulator.texture.buffers import load_formatted, store_formatted
 from lanewise.emulator.translate.buffers import read_operands
 from lanewise.emulator.translate.step import Reader, Run, Step
 from lanewise.emulator.vector import U32
-from lanewise.emulator.waves import Waves
+from lanewise.emulator.waves import Waves, whole_quads
 from lanewise.errors import ExecutionError
 from lanewise.isa.instruction import Operand, Reg, RegList
 from lanewise.isa.targets import Feature
@@ -24,6 +24,8 @@ Execute = Callable[[Waves, list[int], list[Array]], Sequence[Array]]
 def _by_descriptor(
     step: Step, descriptor: Sequence[Reader], operands: Sequence[Reader], execute: Execute
 ) -> Run:
+    """An implicit level of detail takes whatever the quad's other lanes hold, even if they are off."""
+    reads_quads = images.has_implicit_level(step.name)
     step.repeatable = False
     writers = [step.write(dword) for to in step.instruction.defs for dword in step.dwords(to)]
 
@@ -32,10 +34,11 @@ def _by_descriptor(
         values = [w.spread(read(w)).reshape(-1) for read in operands]
         results = np.zeros((len(writers), w.active.size), U32)
         waiting, written = w.active.any(1), 0
+        reading = whole_quads(w.active) if reads_quads else w.active
         while np.count_nonzero(waiting):
             chosen = words[waiting.argmax()]
             alike = (words == chosen).all(1)
-            lanes = (w.active & alike[:, None]).reshape(-1).nonzero()[0]
+            lanes = (reading & alike[:, None]).reshape(-1).nonzero()[0]
             try:
                 answers = execute(w, chosen.tolist(), [value[lanes] for value in values])
             except ExecutionError as error:

@@ -141,6 +141,8 @@ def _store_doubts(w: Waves, pieces: Sequence[Piece], width: Width, sources: Sequ
         for piece in pieces:
             values = np.ascontiguousarray(_column(data, piece)[piece.lanes])
             undefined = values.view(U8).reshape(-1, piece.size) != 0
+            if batch.stage and batch.stage.is_ring(piece.addresses):
+                continue  # As in an exported parameter, the pixel shader may never read it.
             if piece.space is not batch.scratch:
                 _refuse_undefined(undefined, piece, width, sources)
             elif undefined.any() or batch.scratch_doubts:

@@ -11,7 +11,7 @@ from lanewise.backend.gcn.machine_ops import Export
 from lanewise.backend.gcn.prepare.control import unify_returns
 from lanewise.backend.gcn.prepare.helper_lanes import lower_helper_lanes
 from lanewise.errors import UnsupportedError
-from lanewise.interface import ATTRIBUTE_RING_BINDING, Binding, Kind, Wiring
+from lanewise.interface import ATTRIBUTE_RING_BINDING, Binding, Kind, Wiring, fits_half_floats
 from lanewise.ir import ops
 from lanewise.ir.attributes import Fence, Output, OutputKind, Resource, Scope, System
 from lanewise.ir.builder import Builder
@@ -89,12 +89,10 @@ def _export_pixel(b: Builder, context: PassContext, wiring: Wiring, alive: Value
 
 
 def _packs(context: PassContext, location: int) -> bool:
-    """Whether half floats lose nothing that the render target could hold."""
     declared = [v.texel for v in context.module.interface.outputs if v.location == location]
     formats = context.options.color_formats
     format = formats[min(location, len(formats) - 1)] if formats else "rgba8"
-    too_fine = "32" in format or ("16" in format and "16f" not in format)
-    return not too_fine and all(texel == "float" for texel in declared)
+    return fits_half_floats(format) and all(texel == "float" for texel in declared)
 
 
 def _pack_halves(b: Builder, low: Value, high: Value) -> Value:

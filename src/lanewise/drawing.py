@@ -1,0 +1,89 @@
+"""`render`. As in `api`, each stage is imported only when it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lanewise import api
+from lanewise.api import PathLike, Settings, Shader
+from lanewise.errors import InputError
+
+if TYPE_CHECKING:
+    from lanewise.runtime.draw.request import Loaded
+
+Stage = Shader | PathLike | bytes
+
+
+def render(
+    fragment: Stage,
+    vertex: Stage | None = None,
+    size: Sequence[int] = (256, 256),
+    bindings: Mapping[str, object] | None = None,
+    *,
+    output: int | str | Sequence[int | str] = 0,
+    time: float = 0.0,
+    vertices: int | None = None,
+    indices: Any = None,
+    instances: int = 1,
+    topology: str = "triangles",
+    cull: str = "none",
+    depth_test: str = "less_equal",
+    clear: Sequence[float] = (0, 0, 0, 0),
+    color_formats: Sequence[str] = (),
+    convention: str | None = None,
+    target: str = "gfx1030",
+    checks: bool = True,
+    step_budget: int | None = None,
+) -> Any:
+    """Draw on the emulator, and return an array whose first row is the top of the picture.
+
+    Each stage is a source or a compiled `Shader`. With no `vertex` the whole frame is shaded.
+    `output` is a render target's number, "depth" or "instructions"; a list of them gives a list.
+    """
+    from lanewise.runtime.draw.request import Request
+
+    settings = Settings.of(target, color_formats=color_formats)
+    options = api.emulator_options(checks, step_budget)
+    request = Request(
+        size=size,
+        outputs=list(output) if isinstance(output, list | tuple) else [output],
+        time=time,
+        vertices=vertices,
+        indices=indices,
+        instances=instances,
+        topology=topology,
+        cull=cull,
+        depth_test=depth_test,
+        clear=clear,
+        color_formats=settings.compiler.color_formats,
+        convention=convention,
+    )
+    pixel_shader, vertex_shader = compile_stages(fragment, vertex, settings)
+    with api.our_fault(f"drawing with {pixel_shader._file}"):
+        loaded: Loaded | None = vertex_shader._loaded if vertex_shader else None
+        arrays = request.fulfil(pixel_shader._loaded, loaded, bindings or {}, options)
+    return arrays if isinstance(output, list | tuple) else arrays[0]
+
+
+def compile_stages(
+    fragment: Stage, vertex: Stage | None, settings: Settings, vertex_entry: str | None = None
+) -> tuple[Shader, Shader | None]:
+    """Two sources are linked. Shaders that are already compiled stay as they are."""
+    if vertex is not None and not isinstance(vertex, Shader) and not isinstance(fragment, Shader):
+        sources = api.path_or_text(fragment), api.path_or_text(vertex)
+        return api.compile_pair(*sources, settings, vertex_entry)
+    pixel_shader = _shader(fragment, settings.for_stage("fragment", settings.source.entry))
+    if vertex is None:
+        return pixel_shader, None
+    vertex_shader = _shader(vertex, settings.for_stage("vertex", vertex_entry))
+    return pixel_shader, vertex_shader
+
+
+def _shader(given: Stage, settings: Settings) -> Shader:
+    if not isinstance(given, Shader):
+        return api.compile_source(api.path_or_text(given), settings)
+    stage, wanted = api.interface_of(given).stage, settings.source.stage
+    if stage != wanted:
+        raise InputError(f"{given._file} is a {stage} shader, where a {wanted} shader belongs")
+    return given

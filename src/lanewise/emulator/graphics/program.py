@@ -1,0 +1,140 @@
+"""A vertex or pixel shader in memory, and the part of a launch that both kinds share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.codeobject.program import Input
+from lanewise.emulator.checks.timing import Timing
+from lanewise.emulator.code import code_of
+from lanewise.emulator.counts import Counts
+from lanewise.emulator.dispatch import BATCH_BYTES, BATCH_LANES, PAGE, SCALAR_UNITS, Options
+from lanewise.emulator.executor import Executor
+from lanewise.emulator.graphics.stage import Stage
+from lanewise.emulator.launch import KernelDescriptor, set_flat_scratch, user_words
+from lanewise.emulator.memory import Array, Fault, Memory
+from lanewise.emulator.mode import Mode
+from lanewise.emulator.translate.step import Step
+from lanewise.emulator.waves import Batch, Waves, pack_mask
+from lanewise.errors import ExecutionError
+from lanewise.isa.instruction import EXEC
+from lanewise.isa.targets import Feature
+
+Name = Callable[[int], str]  # What a lane of the launch stands for, such as "pixel (3, 4)".
+
+
+class Program:
+    def __init__(
+        self,
+        code: CodeObject,
+        kernel: LoadedKernel,
+        memory: Memory,
+        arguments: int,
+        options: Options,
+    ) -> None:
+        self.interface = kernel.kernel.interface
+        assert self.interface.wiring is not None
+        self.wiring = self.interface.wiring
+        self.target, self.memory, self.arguments = code.target, memory, arguments
+        self._code, self._options = code, options
+        self._descriptor = descriptor = KernelDescriptor.unpack(code.image, kernel.descriptor)
+        self._entry = kernel.descriptor + descriptor.entry_offset
+        self.lanes = descriptor.lanes(self.target)
+        most = min(BATCH_LANES, BATCH_BYTES // (descriptor.scratch_bytes + 1))
+        self.batch_waves = max(most // self.lanes, 1)
+        self._base = memory.allocate("the code object", len(code.image) + PAGE, False, PAGE)
+        memory.write(self._base, bytes(code.load(self._base)))
+        self._executor = Executor(
+            code_of(code, self.lanes),
+            descriptor.allocation(self.target),
+            options.step_budget,
+            self._explain,
+        )
+        self._name: Name = str
+
+    def counts(self) -> Counts:
+        return self._executor.counts()
+
+    def batches(self, lanes: int) -> Iterator[slice]:
+        step = self.batch_waves * self.lanes
+        return (slice(first, min(first + step, lanes)) for first in range(0, lanes, step))
+
+    def by_wave(self, values: Array) -> Array:
+        """A row for each wave, with zeros in the lanes that the last has to spare."""
+        padded = np.zeros(-(-len(values) // self.lanes) * self.lanes, values.dtype)
+        padded[: len(values)] = values
+        return padded.reshape(-1, self.lanes)
+
+    def start(self, stage: Stage, first_lane: int, first_sgpr: int = 0) -> Waves:
+        """Waves with their SGPRs filled, but for those that only one kind of shader has."""
+        descriptor, count = self._descriptor, len(stage.live)
+        batch = Batch(
+            memory=self.memory,
+            code_base=self._base,
+            checks=self._options.checks,
+            lanes=self.lanes,
+            first_workgroup=first_lane // self.lanes,
+            workgroups=count,
+            waves_per_workgroup=1,
+            lds_bytes=descriptor.lds_bytes,
+            scratch_bytes=descriptor.scratch_bytes,
+            workgroup_processor=False,
+            observers=self._options.observers,
+            stage=stage,
+        )
+        mode = Mode.at_launch(descriptor.resources1, self.target)
+        waves = Waves(batch, np.arange(count), self._entry, mode, Timing.at_launch(self.target))
+        words = user_words(descriptor, self.target, batch, {Input.ARGUMENT_POINTER: self.arguments})
+        for number, word in enumerate(words[: self.user_sgprs], first_sgpr):
+            waves.set(number, word)
+        offsets = waves.ids[:, None] * (self.lanes * batch.scratch_bytes)
+        if self.target.has(Feature.ARCHITECTED_SCRATCH):
+            set_flat_scratch(waves, offsets)
+        elif batch.scratch_bytes:
+            waves.set(self.user_sgprs + stage.is_pixel, offsets)
+        return waves
+
+    @property
+    def user_sgprs(self) -> int:
+        return self._descriptor.resources2 >> 1 & 31
+
+    def run(self, waves: Waves, name: Name, lanes_on: Array | None) -> None:
+        """With no `lanes_on`, EXEC starts undefined."""
+        batch, stage = waves.batch, waves.batch.stage
+        assert stage is not None
+        if lanes_on is not None:
+            mask = pack_mask(lanes_on)
+            waves.set(EXEC, mask[:, :1])
+            waves.set(EXEC + 1, mask[:, 1:] if self.lanes == 64 else 0)
+        waves.exec_changed()
+        self._name = name
+        for observer in batch.observers:
+            observer.starting(batch)
+        self.memory.watch_stores = batch.checks
+        try:
+            with np.errstate(all="ignore"):
+                self._executor.run(waves)
+        finally:
+            self.memory.forget_stores()
+        unfinished = ~stage.done[:, None] & stage.live
+        self.require_none(batch, unfinished, "its wave has ended with no export marked done")
+
+    def require_none(self, batch: Batch, culprits: Array, problem: str) -> None:
+        if culprits.any():
+            who = self._name(batch.first_workgroup * self.lanes + int(culprits.argmax()))
+            raise ExecutionError(f"{who}: {problem}", self._code.location(self._entry))
+
+    def _explain(self, fault: Fault, waves: Waves, step: Step | None) -> ExecutionError:
+        element = int(waves.active.argmax()) if fault.element is None else fault.element
+        row, lane = divmod(element, self.lanes)
+        who = self._name((waves.batch.first_workgroup + int(waves.ids[row])) * self.lanes + lane)
+        if step is None:
+            where = f"at {waves.pc:#x}"
+        else:
+            where = f"{step.name} at {step.address:#x}"
+            who = f"the wave of {who}" if step.opcode.unit in SCALAR_UNITS and not lane else who
+        location = self._code.location(waves.pc if step is None else step.address)
+        return ExecutionError(f"{fault.message} ({where}; {who})", location)
