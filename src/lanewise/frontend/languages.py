@@ -60,6 +60,9 @@ LANGUAGES = {
         (".hlsl", ".fx", ".compute", ".usf"),
         telltale=r"(?i)\[\s*(numthreads|shader)\s*\(|:\s*SV_\w+",
     ),
+    "brook": Language(
+        "brook.unit:read", (".br",), telltale=r"\b(kernel|reduce)\b[^;{]*\w\s*<\s*>\s*[,)]"
+    ),
     "opencl": Language("llvm.unit:read_opencl", (".cl",), telltale=r"\b(__)?kernel\b[^;]*\bvoid\b"),
 }
 

@@ -1,0 +1,1 @@
+"""Brook+, AMD's C with streams. Kernels are translated; host code is passed over."""
