@@ -124,7 +124,7 @@ def test_without_debug_information_lines_are_the_listing_s():
         (
             "gs_6_0",
             "struct V { float4 p : SV_Position; };"
-            "[maxvertexcount(1)] void main(point V v[1], inout PointStream<V> s) { s.Append(v[0]); }",
+            "[maxvertexcount(1)] void main(point V v[1], inout PointStream<V> s) {}",
             UnsupportedError,
             "geometry shader",
         ),

@@ -31,8 +31,10 @@ class _Printer:
     def function(self, function: model.Function) -> None:
         blocks = function.body.blocks
         for block in blocks:
-            for named in (block, *(it for it in block.instructions if it.type is not VOID)):
-                self._numbers[named] = len(self._numbers)
+            self._numbers[block] = len(self._numbers)
+            for inst in block.instructions:
+                if inst.type is not VOID:
+                    self._numbers[inst] = len(self._numbers)
         has_source = any(inst.location for block in blocks for inst in block.instructions)
         self._lines.append(f"define @{function.name} {{")
         for block in blocks:

@@ -9,11 +9,12 @@ from lanewise.frontend.dxil.metadata import DTYPES, Resource, Shape, plain, tagg
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.bitcode.codes import TypeCode
 from lanewise.frontend.llvm.bitcode.tables import TypeTable
-from lanewise.frontend.llvm.types import Kind, Type, round_up
+from lanewise.frontend.llvm.types import HALF, Kind, Type, round_up
 from lanewise.frontend.spirv.layouts import size_of
 from lanewise.interface import UNSIZED, ArrayLayout, Layout, Member, ScalarLayout, StructLayout
 
 _MATRIX, _OFFSET, _NAME, _COMPONENT_TYPE, _USED = 2, 3, 6, 7, 9
+_STRUCT_ANNOTATIONS = 0
 _ROW_MAJOR = 1
 _REGISTER_BYTES = 16
 
@@ -33,12 +34,12 @@ class NominalTypes(TypeTable):
 
 class Layouts:
     def __init__(self, module: model.Module) -> None:
-        self._half_bytes = module.layout.size(Type(Kind.FLOAT, "half", 16))
+        self._half_bytes = module.layout.size(HALF)
         self._fields: dict[Type, list[dict[int, Any]]] = {}
         for kind, *pairs in plain(module.named_metadata["dx.typeAnnotations"]):
-            for symbol, (_, *fields) in (
-                zip(pairs[::2], pairs[1::2], strict=False) if not kind else ()
-            ):
+            if kind != _STRUCT_ANNOTATIONS:
+                continue
+            for symbol, (_, *fields) in zip(pairs[::2], pairs[1::2], strict=True):
                 self._fields[symbol.type] = [tagged(it) for it in fields[: symbol.type.count]]
 
     def of(self, resource: Resource) -> Layout | None:
@@ -76,12 +77,8 @@ class Layouts:
     def _layout(self, type: Type, note: dict[int, Any], in_registers: bool) -> Layout:
         """A constant buffer starts each element of an array in a new 16-byte register."""
         granule = _REGISTER_BYTES if in_registers else 1
-        is_matrix = (
-            type.kind is Kind.STRUCT or type.member(0).kind is Kind.VECTOR
-            if _MATRIX in note
-            else False
-        )
-        if is_matrix:
+        # A matrix is an array of vectors, or a struct around one; more arrays may lie outside it.
+        if _MATRIX in note and (type.kind is Kind.STRUCT or type.member(0).kind is Kind.VECTOR):
             (rows, columns, order), scalar = note[_MATRIX], self._scalar(note)
             size = size_of(scalar)
             pitch = round_up(size * (columns if order == _ROW_MAJOR else rows), granule)

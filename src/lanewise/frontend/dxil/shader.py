@@ -8,7 +8,7 @@ from lanewise.errors import UnsupportedError
 from lanewise.frontend.builtins import waves as wave_functions
 from lanewise.frontend.dxil import arithmetic, buffers, handles, stages, textures, waves
 from lanewise.frontend.dxil.metadata import Entry, Resource
-from lanewise.frontend.dxil.operation import Operation
+from lanewise.frontend.dxil.operation import Handler, Operation
 from lanewise.frontend.dxil.signatures import StageIO
 from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.translate.function import FunctionTranslator
@@ -22,7 +22,7 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Module, Value
 from lanewise.ir.types import VOID
 
-_OPERATIONS = {
+_OPERATIONS: dict[int, Handler] = {
     opcode: handler
     for family in (arithmetic, buffers, handles, stages, textures, waves)
     for opcode, handler in family.OPERATIONS.items()
@@ -95,7 +95,9 @@ class ShaderTranslator(ProgramTranslator):
         x, y, _ = entry.workgroup_size
         self.has_square_quads = uses_quads and x % 2 == y % 2 == 0
         self._prologue = FunctionTranslator(self, entry.function, self.module.entry)
-        self.io = StageIO(self._prologue.b, [*entry.inputs.values()], [*entry.outputs.values()])
+        self.io: StageIO = StageIO(
+            self._prologue.b, [*entry.inputs.values()], [*entry.outputs.values()]
+        )
 
     def translate(self) -> Module:
         b, main = self._prologue.b, self.callee(self.entry.function, [])

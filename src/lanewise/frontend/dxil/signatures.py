@@ -113,9 +113,12 @@ class Element:
     def cells(self) -> Iterator[tuple[int, int]]:
         return ((row, column) for row in range(self.rows) for column in range(self.columns))
 
+    def semantic(self, row: int) -> str:
+        return f"{self.name.upper()}{self.index + row}"
+
     def varying(self, row: int, location: int) -> Varying:
-        name = f"{self.name}{self.index + row}"
-        return Varying(name, location, self.column, self.columns, self.texel)
+        placed = self.system_value is SystemValue.TARGET  # The others are matched by semantic.
+        return Varying(self.semantic(row), location, self.column, self.columns, self.texel, placed)
 
 
 class StageIO:
@@ -188,9 +191,9 @@ class StageIO:
 
     def _attribute(self, element: Element, row: int) -> list[Value]:
         b, index = self._prologue, element.index + row
-        binding = Binding(f"{element.name}{index}", Kind.TYPED_BUFFER, attribute=element.row + row)
+        binding = Binding(element.semantic(row), Kind.TYPED_BUFFER, attribute=element.row + row)
         binding.image = ImageShape(Dimension.BUFFER, texel=element.texel)
-        binding.aliases = () if index else (element.name,)
+        binding.aliases = () if index else (element.name.upper(),)
         handle = b(ops.RESOURCE, 0, type=BUFFER, attr=Resource(len(self._interface.bindings)))
         self._interface.add(binding)
         access = ImageAccess(Dimension.BUFFER, ("image", "coord"))
