@@ -148,7 +148,8 @@ MACHINE_PASSES = (
 
 
 def generate_code(c: Compilation, observer: Observer | None = None) -> Program:
-    options = c.options
+    options, reached = c.options, c.linkage.graph.sites
+    c.module.functions = [function for function in c.module.functions if function in reached]
     table = {entry.name: entry for entry in PREPARATION}
     # The verifier does not know this back end's own ops.
     unverified = replace(

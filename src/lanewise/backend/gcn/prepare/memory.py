@@ -1,7 +1,8 @@
 """Makes every memory access one that the hardware has.
 
 Afterwards a load or store moves one byte, one short, or whole dwords, and is aligned as its space
-demands. An atomic that the target lacks becomes a compare-and-swap loop.
+demands. An atomic that the target lacks becomes a compare-and-swap loop. Where there are no flat
+instructions, an access through a generic pointer becomes a branch to one access for each space.
 """
 
 from __future__ import annotations
@@ -9,7 +10,6 @@ from __future__ import annotations
 from itertools import accumulate
 
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic
-from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, ImageAccess, Scope, Space
 from lanewise.ir.builder import Builder
@@ -18,6 +18,7 @@ from lanewise.ir.nodes import Function, Inst, Value, const
 from lanewise.ir.types import B32, B64, BY_WIDTH, Type
 from lanewise.isa.targets import Feature, Target
 from lanewise.passes.context import PassContext
+from lanewise.passes.sroa import replace_members
 
 _DEVICE_SPACES = (Space.GLOBAL, Space.CONSTANT, Space.BUFFER)
 _INTEGER_ATOMICS = {"add": "iadd", "sub": "isub"}
@@ -26,18 +27,41 @@ _INTEGER_ATOMICS = {"add": "iadd", "sub": "isub"}
 def legalize_memory(function: Function, context: PassContext) -> bool:
     builder, target = context.builder(function), context.options.target
     changed = False
-    for inst in function.instructions():
+    # Lists, since splitting a block moves the instructions that are still to come.
+    for inst in [] if target.has(Feature.FLAT_INSTS) else list(function.instructions()):
+        if isinstance(inst.attr, Access) and inst.attr.space is Space.GENERIC:
+            _branch_on_space(builder.at(inst), inst)
+            changed = True
+    for inst in list(function.instructions()):
+        if inst.erased:
+            continue
         if inst.op is ops.LOAD or inst.op is ops.STORE:
             changed |= _split_access(builder, inst, target)
         elif inst.op is ops.ATOMIC and inst.attr.space is Space.PRIVATE:
             _update_in_place(builder.at(inst), inst)
             changed = True
         elif inst.op in (ops.ATOMIC, ops.IMAGE_ATOMIC) and not atomic_mnemonic(inst, target):
-            if inst.attr.operation == "compare_exchange":
-                raise UnsupportedError(f"{target} has no atomics on this memory", inst.location)
             _compare_and_swap_loop(builder.at(inst), inst)
             changed = True
     return changed
+
+
+def _branch_on_space(b: Builder, access: Inst) -> None:
+    pointer, *data = access.args
+    test, after = access.block, split_block(b.function, access)
+    rows = []
+    for space in (Space.SHARED, Space.PRIVATE, Space.GLOBAL):
+        b.at_end(test)
+        if space is not Space.GLOBAL:
+            here, test = b.function.new_block(space), b.function.new_block("generic")
+            b.branch(b(ops.IN_SPACE, pointer, attr=space), here, test)
+            b.at_end(here)
+        args = [b.resize(pointer, space.pointer), *data]
+        rows.append(
+            b.members(b.insert(access.op, access.type, args, access.attr._replace(space=space)))
+        )
+        b.jump(after)
+    replace_members(access, [after.add_phi(row[0].type, row) for row in zip(*rows, strict=True)])
 
 
 def _split_access(b: Builder, inst: Inst, target: Target) -> bool:

@@ -16,11 +16,10 @@ from lanewise.backend.gcn.select.addresses import (
     vector_place,
 )
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
-from lanewise.backend.gcn.select.emitter import ONES, ZERO, Pieces, constant_of
+from lanewise.backend.gcn.select.emitter import DWORD, ONES, ZERO, Pieces, constant_of
 from lanewise.backend.gcn.select.integers import dword_op
 from lanewise.backend.gcn.select.modifiers import narrow_field
 from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dwords_of
-from lanewise.errors import UnsupportedError
 from lanewise.interface import DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, Kind
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Fence, Scope, Space, Variable
@@ -64,9 +63,6 @@ def keep_in_order(access: MInst, inst: Inst, memory: int) -> None:
 def _access(s: Selector, name: str, place: Place, defs: list[Operand], *data: Operand) -> None:
     inst = s.source
     assert inst is not None
-    if place.family == "flat" and not s.target.has(Feature.FLAT_INSTS):
-        problem = f"{s.target} has no generic pointers, and this one's address space is not known"
-        raise UnsupportedError(problem, inst.location)
     modifiers = place.modifiers | ({} if place.family == "ds" else cache_policy(s, inst))
     emitted = s.emit(name, defs, place.operands(*data), **modifiers)
     keep_in_order(emitted, inst, _ORDERED_WITH.get(inst.attr.space, 0))
@@ -288,6 +284,8 @@ def _resource(s: Selector, inst: Inst) -> Pieces:
 def _aperture(s: Selector, space: Space) -> Pieces:
     if s.target.has(Feature.APERTURE_REGISTERS):
         return s.salu("s_mov_b64", Reg(_APERTURES[space], 2))[1:]
+    if not s.target.has(Feature.FLAT_INSTS):
+        return (Imm(DWORD - _APERTURES[space]),)  # Any tag that no global address has.
     return s.arguments.at(s.arguments.hidden_argument(space).offset, 1)
 
 
