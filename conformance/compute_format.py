@@ -41,19 +41,31 @@ class ShaderTest:
 
 
 def read_shader_test(path: Path) -> ShaderTest:
-    _, *parts = _SECTION.split(path.read_text(errors="replace"))
-    sections = list(zip(parts[::2], parts[1::2], strict=True))
+    sections = read_sections(path)
     texts = dict(sections)
-    first, *others = (text for title, text in sections if title == "compute shader")
-    if not _VERSION.search(first):
-        first = _version_line(texts["require"]) + first
+    units = [text for title, text in sections if title == "compute shader"]
     # Glslang has compute shaders only in core GLSL, and wants an ES version on the first line.
-    first = re.sub(r"#version (?:1\d0|330|4[01]0)\b", "#version 430", first)
-    first = re.sub(r"\A\s+(?=#version \d+ es)", "", first)
-    # OpenGL links several units into one shader; here they become one source.
-    source = first + "".join(_VERSION.sub("", text) for text in others)
-    lines = (line.partition("#")[0].strip() for line in texts.get("test", "").splitlines())
-    return ShaderTest(source, list(filter(None, lines)))
+    source = join_units(units, texts.get("require", ""))
+    source = re.sub(r"#version (?:1\d0|330|4[01]0)\b", "#version 430", source)
+    source = re.sub(r"\A\s+(?=#version \d+ es)", "", source)
+    return ShaderTest(source, read_commands(texts.get("test", "")))
+
+
+def read_sections(path: Path) -> list[tuple[str, str]]:
+    _, *parts = _SECTION.split(path.read_text(errors="replace"))
+    return list(zip(parts[::2], parts[1::2], strict=True))
+
+
+def join_units(units: list[str], requirements: str) -> str:
+    """OpenGL links several units into one shader; here they become one source."""
+    first, *others = units
+    version = "" if _VERSION.search(first) else _version_line(requirements)
+    return version + first + "".join(_VERSION.sub("", text) for text in others)
+
+
+def read_commands(section: str) -> list[str]:
+    lines = (line.partition("#")[0].strip() for line in section.splitlines())
+    return list(filter(None, lines))
 
 
 def find_compute_tests(root: Path) -> list[Path]:
@@ -63,9 +75,9 @@ def find_compute_tests(root: Path) -> list[Path]:
 
 
 def _version_line(requirements: str) -> str:
-    match = re.search(r"GLSL( ES)? *>= *(\d)\.(\d\d)", requirements)
+    match = re.search(r"GLSL( ES)? *>= *(\d)\.(\d\d?)", requirements)
     assert match, "the test names no GLSL version"
-    return f"#version {match[2]}{match[3]}{(match[1] or '').lower()}\n"
+    return f"#version {match[2]}{match[3]:0<2}{(match[1] or '').lower()}\n"
 
 
 def _qualifier(qualifiers: str, name: str, default: int) -> int:

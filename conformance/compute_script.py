@@ -36,21 +36,25 @@ _RELATIONS = {
     ">=": operator.ge,
 }
 
-_COMMANDS: list[tuple[re.Pattern[str], Callable[..., None]]] = []
+_COMMANDS: list[tuple[re.Pattern[str], str]] = []  # With the names of their methods.
 
 
 class ScriptError(Exception):
     """The test asks for something that this runner cannot do."""
 
 
-def _command(pattern: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def command(pattern: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """In `pattern`, # stands for a whole number."""
 
     def register(method: Callable[..., None]) -> Callable[..., None]:
-        _COMMANDS.append((re.compile(pattern.replace("#", r"(\d+)")), method))
+        _COMMANDS.append((re.compile(pattern.replace("#", r"(\d+)")), method.__name__))
         return method
 
     return register
+
+
+def words_of(line: str) -> str:
+    return " ".join(re.sub(r"[(),;]", " ", line).split())
 
 
 class Script:
@@ -66,55 +70,56 @@ class Script:
         self.active_unit = 0
         self.framebuffer: Array = np.zeros((1, 1, 4), np.uint8)
         self.clear_colour: Array = np.zeros(4)
+        self.tolerance: Array = np.full(4, _COLOUR_TOLERANCE)
 
     def follow(self, line: str) -> None:
-        words = " ".join(re.sub(r"[(),;]", " ", line).split())
+        words = words_of(line)
         for pattern, method in _COMMANDS:
-            if match := pattern.fullmatch(words):
-                method(self, *match.groups())
+            if (match := pattern.fullmatch(words)) and hasattr(self, method):
+                getattr(self, method)(*match.groups())
                 return
         raise ScriptError(f"unknown command: {line}")
 
-    @_command(r"link success|memory barrier .*|(?:resident )?image texture \d+ \w+")
+    @command(r"link success|memory barrier .*|(?:resident )?image texture \d+ \w+")
     def _nothing_to_do(self) -> None:
         """The shader has compiled, every launch is complete, and an image is its texture."""
 
-    @_command(r"verify program_query .*")
+    @command(r"verify program_query .*")
     def _query(self) -> None:
         raise ScriptError("OpenGL's program queries have no counterpart")
 
-    @_command(r"uniform \w+ (\S+) (.+)")
+    @command(r"uniform \w+ (\S+) (.+)")
     def _uniform(self, name: str, values: str) -> None:
         self.uniforms[name] = values.split()
 
-    @_command(r"ssbo # #")
+    @command(r"ssbo # #")
     def _storage_buffer(self, index: str, size: str) -> None:
         self.storage[int(index)] = np.zeros(int(size), np.uint8)
 
-    @_command(r"ssbo # subdata (\w+) # (\S+)")
+    @command(r"ssbo # subdata (\w+) # (\S+)")
     def _storage_data(self, index: str, scalar: str, offset: str, value: str) -> None:
         data = parse_numbers([value], np.dtype(_SCALARS[scalar])).view(np.uint8)
         self.storage[int(index)][int(offset) : int(offset) + len(data)] = data
 
-    @_command(r"atomic (?:counters|counter buffer #) #")
+    @command(r"atomic (?:counters|counter buffer #) #")
     def _counter_buffer(self, index: str | None, count: str) -> None:
         self.counters[int(index or 0)] = np.zeros(int(count), np.uint32)
 
-    @_command(r"atomic counter # # #")
+    @command(r"atomic counter # # #")
     def _counter_data(self, index: str, counter: str, value: str) -> None:
         self.counters[int(index)][int(counter)] = int(value)
 
-    @_command(r"texture rgbw # # #(?: GL_RGBA8)?")
+    @command(r"texture rgbw # # #(?: GL_RGBA8)?")
     def _quadrants(self, unit: str, width: str, height: str) -> None:
         y, x = np.indices((int(height), int(width)))
         self._set_texture(unit, _COLOURS[(x >= int(width) // 2) + 2 * (y >= int(height) // 2)])
 
-    @_command(r"texture miptree #(?: 8 8)?")
+    @command(r"texture miptree #(?: 8 8)?")
     def _miptree(self, unit: str) -> None:
         sizes = zip((8, 4, 2, 1), _COLOURS, strict=True)
         self._set_texture(unit, [np.tile(colour, (size, size, 1)) for size, colour in sizes])
 
-    @_command(r"texture integer # # # # # GL_R32I")
+    @command(r"texture integer # # # # # GL_R32I")
     def _integers(self, unit: str, width: str, height: str, step: str, first: str) -> None:
         y, x = np.indices((int(height), int(width)), np.int32)
         self._set_texture(unit, int(first) + y * int(step) + x)
@@ -123,7 +128,7 @@ class Script:
         self.active_unit = int(unit)
         self.textures[self.active_unit] = lanewise.Image(data, sampler=_NEAREST)
 
-    @_command(r"texparameter 2D (wrap_[st]|border_color) (.+)")
+    @command(r"texparameter 2D (wrap_[st]|border_color) (.+)")
     def _texture_parameter(self, parameter: str, value: str) -> None:
         texture = self.textures[self.active_unit]
         assert texture.sampler is not None
@@ -135,43 +140,50 @@ class Script:
             raise ScriptError("a sampler's border can only be black or white")
         self.textures[self.active_unit] = replace(texture, sampler=sampler)
 
-    @_command(r"fb tex 2d #")
+    @command(r"fb tex 2d #")
     def _set_framebuffer(self, unit: str) -> None:
         self.framebuffer = self.textures[int(unit)].data
 
-    @_command(r"clear color (.+)")
+    @command(r"clear color (.+)")
     def _set_clear_colour(self, colour: str) -> None:
         self.clear_colour = np.array(colour.split(), float)
 
-    @_command(r"clear")
+    @command(r"clear")
     def _clear(self) -> None:
         self.framebuffer[...] = np.rint(self.clear_colour * 255)
 
-    @_command(r"compute # # #")
+    @command(r"compute # # #")
     def _compute(self, *groups: str) -> None:
         values = {binding.name: self._value(binding) for binding in self.bindings if binding.used}
         self.shader.run(values, [int(count) for count in groups])
 
-    @_command(r"probe rgba? # # (.+)")
-    def _probe_pixel(self, x: str, y: str, colour: str) -> None:
-        _check_colour(f"pixel ({x}, {y})", self.framebuffer[int(y), int(x)], colour)
+    @command(r"probe (rgba?) # # (.+)")
+    def _probe_pixel(self, channels: str, x: str, y: str, colour: str) -> None:
+        self._check_colour(f"pixel ({x}, {y})", self.framebuffer[int(y), int(x)], channels, colour)
 
-    @_command(r"probe all rgba? (.+)")
-    def _probe_all(self, colour: str) -> None:
-        _check_colour("a pixel", self.framebuffer, colour)
+    @command(r"probe all (rgba?) (.+)")
+    def _probe_all(self, channels: str, colour: str) -> None:
+        self._check_colour("a pixel", self.framebuffer, channels, colour)
 
-    @_command(r"probe ssbo (\w+) # # (\S+) (\S+)")
+    def _check_colour(self, what: str, pixels: Array, channels: str, colour: str) -> None:
+        expected = np.array(colour.split()[: len(channels)], float)
+        found = pixels.reshape(-1, 4)[:, : len(expected)] / 255
+        wrong = found[(abs(found - expected) > self.tolerance[: len(expected)]).any(axis=1)]
+        if len(wrong):
+            raise WrongAnswerError(f"{what} is {wrong[0].round(2)}, not {expected}")
+
+    @command(r"probe ssbo (\w+) # # (\S+) (\S+)")
     def _probe_storage(
         self, scalar: str, index: str, offset: str, relation: str, value: str
     ) -> None:
         found = np.frombuffer(self.storage[int(index)], _SCALARS[scalar], 1, int(offset))
         _check_number(f"byte {offset} of buffer {index}", found, relation, value)
 
-    @_command(r"probe atomic counter # (\S+) (\S+)")
+    @command(r"probe atomic counter # (\S+) (\S+)")
     def _probe_counter(self, counter: str, relation: str, value: str) -> None:
         self._probe_counter_buffer("0", str(4 * int(counter)), relation, value)
 
-    @_command(r"probe atomic counter buffer # # (\S+) (\S+)")
+    @command(r"probe atomic counter buffer # # (\S+) (\S+)")
     def _probe_counter_buffer(self, index: str, offset: str, relation: str, value: str) -> None:
         found = self.counters[int(index)][int(offset) // 4 :]
         _check_number(f"the counter at byte {offset} of buffer {index}", found, relation, value)
@@ -208,14 +220,6 @@ def _zeros(layout: Layout) -> Any:
     if isinstance(layout, StructLayout):
         return {member.name: _zeros(member.layout) for member in layout.members}
     return [_zeros(layout.element)] * layout.count
-
-
-def _check_colour(what: str, pixels: Array, colour: str) -> None:
-    expected = np.array(colour.split(), float)
-    found = pixels.reshape(-1, 4)[:, : len(expected)] / 255
-    wrong = found[(abs(found - expected) > _COLOUR_TOLERANCE).any(axis=1)]
-    if len(wrong):
-        raise WrongAnswerError(f"{what} is {wrong[0].round(2)}, not {expected}")
 
 
 def _check_number(what: str, found: Array, relation: str, value: str) -> None:

@@ -67,7 +67,7 @@ def shade_pixels(program: Program, pixels: Pixels, parameters: Array, name: Name
 
 
 def _input_registers(enabled: int, pixels: Pixels) -> list[Array]:
-    """In the order of SPI_PS_INPUT_ENA. With one sample, its place is the centre and the centroid."""
+    """In the order of SPI_PS_INPUT_ENA. The one sample is at the centre, as is the centroid."""
     x, y, z, w = pixels.position
     zero = np.zeros(len(x), U32)
     by_bit = (

@@ -266,7 +266,7 @@ def float_source(step: Step, index: int, operand: Operand) -> Reader:
 
 
 def bind_fma(step: Step, sources: Sequence[Reader]) -> Run:
-    """A single-precision FMA into the step's destination, for instructions that are built on one."""
+    """A single-precision FMA into the step's destination, for instructions built on one."""
     operation = OPERATIONS["v_fma_f32"]
     result = _result(step, operation.denormals, operation.results[0], step.instruction.defs[0])
     return _applying(_function(step, operation), sources, [result])

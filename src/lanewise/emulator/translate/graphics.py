@@ -85,7 +85,7 @@ def _load_parameter(step: Step) -> Run:
 
 
 def _interpolate_in_registers(quad_lanes: tuple[int | None, ...], step: Step) -> Run:
-    """`quad_lanes` has the lane of the quad that each source comes from, whether it is on or not."""
+    """`quad_lanes` has the lane of the quad that each source comes from, even if it is off."""
     step.crosses_lanes()
 
     def source(index: int, lane: int | None) -> Reader:

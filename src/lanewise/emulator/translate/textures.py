@@ -24,7 +24,7 @@ Execute = Callable[[Waves, list[int], list[Array]], Sequence[Array]]
 def _by_descriptor(
     step: Step, descriptor: Sequence[Reader], operands: Sequence[Reader], execute: Execute
 ) -> Run:
-    """An implicit level of detail takes whatever the quad's other lanes hold, even if they are off."""
+    """An implicit level takes whatever the quad's other lanes hold, even if they are off."""
     reads_quads = images.has_implicit_level(step.name)
     step.repeatable = False
     writers = [step.write(dword) for to in step.instruction.defs for dword in step.dwords(to)]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,15 +52,16 @@ def draw(
     frame: Frame,
     vertex: Loaded | None,
     fragment: Loaded,
-    values: Mapping[Any, object],
+    shares: Sequence[Mapping[str, object]],
     geometry: Geometry,
     pipeline: Pipeline,
     options: Options,
 ) -> None:
-    """The bound arrays change only if the whole draw succeeds."""
+    """`shares` has the fragment shader's values, then the vertex shader's.
+
+    The bound arrays change only if the whole draw succeeds.
+    """
     transfers, pixel_interface = Transfers(Memory()), fragment[1].kernel.interface
-    stages = [fragment, vertex] if vertex else [fragment]
-    shares = inputs.share([kernel.kernel.interface for _, kernel in stages], values)
     effort = None if frame.instructions is None else Effort()
     watched = replace(options, observers=[*options.observers, effort]) if effort else options
     pixel_program = _load(fragment, shares[0], transfers, watched)

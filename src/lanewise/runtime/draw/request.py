@@ -87,7 +87,7 @@ class Request:
             frame.instructions = np.zeros(len(frame.depth), np.int64)
         values = inputs.with_defaults(interfaces, values, self.size, self.time)
         pipeline = Pipeline(convention, self.topology, self.cull, self.depth_test)
-        draw(frame, vertex, fragment, values, geometry, pipeline, options)
+        draw(frame, vertex, fragment, inputs.share(interfaces, values), geometry, pipeline, options)
         arrays = (
             frame.shaped(getattr(frame, output)) if isinstance(output, str) else frame.color(output)
             for output in self.outputs
