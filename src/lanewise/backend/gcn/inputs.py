@@ -37,17 +37,18 @@ _ALL = Imm(0xFFFF_FFFF)
 class Inputs:
     """One object serves all the functions of a module; the kernel must come last."""
 
-    def __init__(self, module: Module, target: Target, has_stack: bool) -> None:
+    def __init__(self, module: Module, target: Target, wave_size: int, has_stack: bool) -> None:
         self.target = target
         self.has_calls, self.has_stack = len(module.functions) > 1, has_stack
         self.scalars = {input: fresh(False, input.dwords) for input in Input}
         self.local_ids = fresh(True, 3)
         self.stage = StageInputs(module.interface, target)
+        self.pixels = fresh(False, wave_size // 32)  # EXEC, before helper lanes are turned on.
         self._is_compute = module.interface.stage == "compute"
         self.enabled: list[Input] = []
         self.unused_user_sgprs = 0
         self.local_id_dimensions = 1
-        self._uses_lds = self._uses_generic = self._interpolates = False
+        self._uses_lds = self._uses_generic = self._interpolates = self._has_helpers = False
         self._survey(module)
         self._shared: dict[Input, Virtual] = {}  # In one place throughout the module.
         self._read_by_callees: set[Temp] = set()
@@ -103,6 +104,7 @@ class Inputs:
                     self.local_id_dimensions = max(self.local_id_dimensions, inst.attr.axis + 1)
                 space = getattr(inst.attr, "space", None)
                 self._uses_generic |= space is Space.GENERIC
+                self._has_helpers |= inst.op is machine.ENTER_QUADS
                 self._interpolates |= inst.op in (ops.INTERPOLATE, ops.FLAT_INPUT)
                 self._uses_lds |= space in (Space.SHARED, Space.GENERIC) or inst.op in _THROUGH_LDS
 
@@ -142,9 +144,12 @@ class Inputs:
     def _set_up(self, kernel: MFunction) -> list[MInst]:
         """Set what the launch does not: EXEC, M0, and the bases of this wave's scratch."""
         make, target, code = kernel.make, self.target, []
+        lanes, suffix = Reg(EXEC, kernel.mask_dwords), f"b{kernel.wave_size}"
         if self.stage.is_primitive:
-            lanes = Reg(EXEC, kernel.mask_dwords), Imm((1 << kernel.wave_size) - 1)
-            code.append(make(f"s_mov_b{kernel.wave_size}", lanes[:1], lanes[1:]))
+            code.append(make(f"s_mov_{suffix}", [lanes], [Imm((1 << kernel.wave_size) - 1)]))
+        if self._has_helpers:
+            code.append(make(f"s_mov_{suffix}", [self.pixels], [lanes]))
+            code.append(make(f"s_wqm_{suffix}", [lanes], [lanes]))
         if self.usual_m0:
             code.append(make("s_mov_b32", [Reg(M0)], [self.usual_m0]))
         if target.has(Feature.ARCHITECTED_SCRATCH):

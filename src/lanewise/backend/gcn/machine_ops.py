@@ -63,7 +63,7 @@ ARRAY_BEGIN = Op("array_begin", ">-", None, WRITES)
 ARRAY_LOAD = Op("array_load", "w>x", None, READS | VARIES)
 ARRAY_STORE = Op("array_store", "w*>-", None, WRITES)
 
-# Turns on the helpers of each quad that has a pixel, and gives the lanes that were on.
+# Makes the shader start by turning on each quad's helpers. Gives the lanes that were on before.
 ENTER_QUADS = Op("enter_quads", ">p", None, WRITES | CONVERGENT | VARIES)
 # True unless the condition is known to be false in the lane's whole quad.
 ANY_IN_QUAD = Op("any_in_quad", "p>p", None, CONVERGENT | VARIES)

@@ -42,7 +42,8 @@ class Compilation:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return Inputs(self.module, self.options.target, bool(self.linkage.graph.recursive))
+        options, has_stack = self.options, bool(self.linkage.graph.recursive)
+        return Inputs(self.module, options.target, options.wave_size, has_stack)
 
     def begin(self, function: Function) -> Unit:
         """Functions that are not recursive have fixed scratch, each after the one before."""

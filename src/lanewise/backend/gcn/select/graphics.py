@@ -1,4 +1,4 @@
-"""Selects interpolation, exports, and the switch to whole quads."""
+"""Selects interpolation and exports."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from lanewise.isa.instruction import Imm
 from lanewise.isa.targets import Feature
 
 _PROVOKING_VERTEX = Imm(2)
+_NO_WAIT = 7
 _RING_OFFSET_MASK, _RING_OFFSET_SHIFT = 0x7FFF, 9
 
 
@@ -34,8 +35,8 @@ def _interpolate(s: Selector, inst: Inst) -> Pieces:
     i, j = (s.vector(arg) for arg in inst.args)
     if s.target.has(Feature.PARAMETER_LOADS):
         parameter = _load_parameter(s, inst)
-        partial = s.valu("v_interp_p10_f32", parameter, i, parameter)
-        return s.valu("v_interp_p2_f32", parameter, j, partial)
+        partial = s.valu("v_interp_p10_f32", parameter, i, parameter, wait_exp=_NO_WAIT)
+        return s.valu("v_interp_p2_f32", parameter, j, partial, wait_exp=_NO_WAIT)
     result = s.temps(True)
     s.emit("v_interp_p1_f32", [result], [i], **_attribute(s, inst))
     s.emit("v_interp_p2_f32", [result], [j], **_attribute(s, inst))
@@ -49,16 +50,6 @@ def _flat_input(s: Selector, inst: Inst) -> Pieces:
     result = s.temps(True)
     s.emit("v_interp_mov_f32", [result], [_PROVOKING_VERTEX], **_attribute(s, inst))
     return result
-
-
-def _enter_quads(s: Selector, inst: Inst) -> Mask:
-    pixels = s.salu(s.mask_op("s_mov"), s.exec)
-    s.salu(s.mask_op("s_wqm"), s.exec, into=s.exec)
-    s.keep_last()
-    s.forget_results()
-    for opening in s.block.instructions:
-        opening.at_boundary = True
-    return Mask(pixels, within=s.lanes)
 
 
 def _any_in_quad(s: Selector, inst: Inst) -> Mask:
@@ -113,7 +104,7 @@ HANDLERS: Handlers = {
     ops.BARYCENTRIC: lambda s, inst: s.inputs.stage.vectors[inst.attr],
     ops.INTERPOLATE: _interpolate,
     ops.FLAT_INPUT: _flat_input,
-    machine.ENTER_QUADS: _enter_quads,
+    machine.ENTER_QUADS: lambda s, _: Mask(s.inputs.pixels, within=s.lanes),
     machine.ANY_IN_QUAD: _any_in_quad,
     machine.EXPORT: _export,
     machine.STORE_ATTRIBUTE: _store_attribute,
