@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import re
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks import mesa
 from benchmarks.results import (
@@ -28,12 +30,13 @@ from lanewise.api import Settings, compile_source
 from lanewise.errors import Error
 from lanewise.frontend import EntryPoint
 from lanewise.frontend.spirv.bindings import descriptor_type
-from lanewise.frontend.spirv.definitions import read_definitions
+from lanewise.frontend.spirv.entry import workgroup_size
 from lanewise.frontend.spirv.enums import Decoration, Storage
 from lanewise.frontend.spirv.ports import ports_of
 from lanewise.frontend.spirv.types import Form, Type
 from lanewise.frontend.spirv.unit import SpirvUnit
 from lanewise.interface import UNSIZED, Dimension
+from lanewise.isa.occupancy import occupancy
 
 UNSIZED_ARRAY_COUNT = 1024
 # VkDescriptorType. The storage form of each of the last three follows it.
@@ -85,6 +88,7 @@ def _aco(unit: SpirvUnit, entry: EntryPoint, settings: Settings, fresh: bool) ->
         hashlib.sha256(unit.code).hexdigest(),
     ]
     try:
+        unit.define()
         row = json.loads(measured("aco", key, make, fresh))
     except (RejectedError, Error) as error:
         return Result(error=str(error))
@@ -94,11 +98,22 @@ def _aco(unit: SpirvUnit, entry: EntryPoint, settings: Settings, fresh: bool) ->
         "bytes": row["code_size"],
         # Its own figure is rounded up to the granule.
         "vgprs": 1 + max(map(int, _VGPR.findall(listing)), default=0),
-        "waves": row["subgroups_per_simd"],
+        "waves": _waves(row, unit, entry, settings),
         "scratch": row["scratch_size"] // wave,
         "compile_ms": row["compile_ms"],
     }
     return Result(figures, listing)
+
+
+def _waves(row: dict[str, Any], unit: SpirvUnit, entry: EntryPoint, settings: Settings) -> int:
+    """By our formula, since ACO's own figure does not count in whole workgroups."""
+    target, wave = settings.compiler.target, settings.compiler.wave_size
+    lanes, lds = wave, 0
+    if entry.stage == "compute":
+        lanes, lds = math.prod(workgroup_size(unit.declared, entry)), row["lds_size"]
+    modes = (False, True) if target.generation >= 10 else (False,)
+    figures = (target, wave, row["vgprs"], row["sgprs"], lds, lanes)
+    return max(occupancy(*figures, workgroup_processor).waves for workgroup_processor in modes)
 
 
 def _run_radv(code: bytes, request: str, family: str) -> bytes:
@@ -124,7 +139,6 @@ def _run_radv(code: bytes, request: str, family: str) -> bytes:
 def _descriptors(unit: SpirvUnit) -> list[tuple[int, int, int, int]]:
     """The set, binding, type and count of each, for a pipeline layout."""
     declared = unit.declared
-    read_definitions(declared, {})
     rows = []
     for id, variable in declared.variables.items():
         decorations = declared.decorations_of(id)

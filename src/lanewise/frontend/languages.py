@@ -42,6 +42,8 @@ class Language(NamedTuple):
 # Telltales are tried in this order.
 LANGUAGES = {
     "spirv": Language("spirv.unit:read", (".spv", ".spirv"), (SPIRV_MAGIC, SPIRV_MAGIC[::-1])),
+    "direct3d": Language("dxbc.unit:read", (".dxbc", ".dxil", ".cso"), (b"DXBC",)),
+    "amdil": Language("amdil.unit:read", (".il",), telltale=r"(?i)^[ \t]*il_\ws_\d"),
     "ir": Language("ir_text:read", (".lwir", ".ir"), telltale=r"\A\s*lanewise\b"),
     "llvm": Language(
         "llvm.unit:read_llvm",
@@ -109,3 +111,11 @@ def read(source: Source, options: SourceOptions) -> Unit:
     module, function = LANGUAGES[name].reader.split(":")
     unit: Unit = getattr(import_module(f"{__package__}.{module}"), function)(source, options)
     return unit
+
+
+def readable_text(source: Source) -> str:
+    """What locations in a source refer to: its text, or a compiled shader's disassembly."""
+    if not source.data.startswith(LANGUAGES["direct3d"].magic):
+        return source.text
+    listing = getattr(read(source, SourceOptions()), "listing", None)
+    return listing() if listing else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from lanewise.errors import InputError
-from lanewise.interface import POINT_COORD_LOCATION, Varying
+from lanewise.interface import POINT_COORD_LOCATION, Binding, StructLayout, Varying
 from lanewise.ir import ops
 from lanewise.ir.attributes import OutputKind, Slot
 from lanewise.ir.nodes import Inst, Module, Undef, const, undef
@@ -23,6 +23,7 @@ def link(vertex: Module, fragment: Module) -> None:
     stages = vertex.interface.stage, fragment.interface.stage
     if stages != ("vertex", "fragment"):
         raise InputError(f"a vertex and a fragment shader are needed, not {' and '.join(stages)}")
+    _share_initializers(vertex.interface.bindings + fragment.interface.bindings)
     sources, linked = _match(vertex.interface.outputs, fragment.interface.inputs)
     exports = [i for i in _find(vertex, ops.OUTPUT) if i.attr.kind is OutputKind.PARAMETER]
     written = {
@@ -44,6 +45,15 @@ def link(vertex: Module, fragment: Module) -> None:
         _keep_only(export, read)
     fragment.interface.inputs = [varying for varying in linked if read & set(_slots(varying))]
     vertex.interface.outputs = [v for v in vertex.interface.outputs if read & set(_slots(v))]
+
+
+def _share_initializers(bindings: list[Binding]) -> None:
+    """A uniform is one variable in both stages, so either may give it its first value."""
+    blocks = [(b, b.layout) for b in bindings if isinstance(b.layout, StructLayout)]
+    initial = {(m.name, m.layout): m.initial for _, s in blocks for m in s.members if m.initial}
+    for binding, layout in blocks if initial else ():
+        members = (replace(m, initial=initial.get((m.name, m.layout), ())) for m in layout.members)
+        binding.layout = replace(layout, members=tuple(members))
 
 
 def _match(outputs: list[Varying], inputs: list[Varying]) -> tuple[dict[Slot, Slot], list[Varying]]:

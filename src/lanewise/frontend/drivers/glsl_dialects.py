@@ -19,7 +19,8 @@ _DESKTOP_EQUIVALENTS = {100: 110, 300: 330, 310: 420, 320: 450}
 
 # A source that declares one of these names gets to keep it: the version that took it, if older.
 _NEWER_NAMES = {
-    120: "transpose outerProduct",
+    120: "transpose outerProduct centroid invariant mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 "
+    "mat4x2 mat4x3 mat4x4",
     130: "round roundEven trunc modf isnan isinf sinh cosh tanh asinh acosh atanh texture "
     "textureSize textureLod textureProj textureGrad texelFetch flat smooth noperspective",
     140: "inverse layout",
@@ -46,6 +47,8 @@ _UNIFORMS = {
     "gl_NormalMatrix": "uniform mat3 {} = mat3(1);",
     "gl_TextureMatrix": f"uniform mat4 {{}}[8] = mat4[]({', '.join(['mat4(1)'] * 8)});",
     "gl_ClipPlane": "uniform vec4 {}[8];",
+    **{f"gl_Max{name}": "const int {} = 8;" for name in ("TextureUnits", "TextureCoords")},
+    **{f"gl_Max{name}": "const int {} = 8;" for name in ("ClipPlanes", "Lights")},
     "gl_NumSamples": "const int {} = 1;",
     "gl_DepthRange": "struct {0}Parameters {{ float near, far, diff; }}; "
     "const {0}Parameters {0} = {0}Parameters(0, 1, 1);",

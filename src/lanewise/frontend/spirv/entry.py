@@ -55,9 +55,9 @@ def translate_entry(declared: Declarations, entry: EntryPoint) -> Module:
     return module
 
 
-def _workgroup_size(declared: Declarations, modes: list[list[int]]) -> tuple[int, int, int]:
+def workgroup_size(declared: Declarations, entry: EntryPoint) -> tuple[int, int, int]:
     sizes = []
-    for mode, *operands in modes:
+    for mode, *operands in declared.modes.get(declared.entries[entry], []):
         if mode == Mode.LOCAL_SIZE:
             sizes = operands
         elif mode == Mode.LOCAL_SIZE_ID:
@@ -81,7 +81,7 @@ def _interface(declared: Declarations, entry: EntryPoint, modes: list[list[int]]
         return Interface(
             entry.name, entry.stage, wiring=Wiring(early_tests=[Mode.EARLY_TESTS] in modes)
         )
-    size = _workgroup_size(declared, modes)
+    size = workgroup_size(declared, entry)
     if [Mode.DERIVATIVE_QUADS] in modes and (size[0] % 2 or size[1] % 2):
         raise InputError("derivatives in quads need an even workgroup width and height")
     return Interface(entry.name, entry.stage, workgroup_size=size)

@@ -156,6 +156,7 @@ def interpolation(at: str) -> Expression:
         id = pointer.origin.variable
         if context.program.module.interface.stage != "fragment" or not id:
             raise UnsupportedError("only a pixel shader's input can be interpolated")
+        load(context, pointer)  # Dead, but it is how the wrapper learns that the input is in use.
         original = context.declared.variables[id].type
         copy = Variable("interpolant", Space.PRIVATE, original.size, original.align)
         b.function.variables.append(copy)

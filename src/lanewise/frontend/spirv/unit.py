@@ -43,12 +43,16 @@ class SpirvUnit:
     def spirv_for(self, entry: EntryPoint) -> SpirvUnit:
         return self
 
+    def define(self) -> None:
+        """Read the types and constants, which listing the entry points does not need."""
+        if not self.defined:
+            self.declared.check_capabilities()
+            read_definitions(self.declared, self.options.specialization)
+            self.defined = True
+
     def translate(self, entry: EntryPoint) -> Module:
         with self._explaining_failures():
-            if not self.defined:
-                self.declared.check_capabilities()
-                read_definitions(self.declared, self.options.specialization)
-                self.defined = True
+            self.define()
             module = translate_entry(self.declared, entry)
             if not self.trusted:
                 _check(module)
