@@ -16,14 +16,15 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# All of piglit's OpenCL and compute tests. docs/testing.md says what they need.
+# All of piglit's OpenCL and compute tests, and darktable. docs/testing.md says what they need.
+TARGET ?= gfx1030
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
-piglit = $(BIN)/python -m conformance.$(1) --jobs $(JOBS) --known conformance/known/$(1).txt
+PIGLIT = --target $(TARGET) --jobs $(JOBS) --known --brief
 conformance: $(INSTALLED)
-	$(call piglit,opencl) --compiler llvm --known conformance/known/llvm.txt
-	$(call piglit,opencl) --known conformance/known/lanewise.txt
-	$(call piglit,compute) --wave 32
-	$(call piglit,compute) --wave 64
+	$(BIN)/python -m conformance.opencl $(PIGLIT) --compiler llvm
+	$(BIN)/python -m conformance.opencl $(PIGLIT)
+	$(BIN)/python -m conformance.compute $(PIGLIT)
+	$(BIN)/python -m conformance.darktable --target $(TARGET) --at-least 285
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

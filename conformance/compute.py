@@ -45,7 +45,7 @@ def to_spirv(text: str) -> Path:
 
 def main() -> int:
     options = harness.make_parser(__doc__).parse_args()
-    return harness.run_suite(options, find_compute_tests, run_file)
+    return harness.run_suite(options, find_compute_tests, run_file, ["compute"])
 
 
 if __name__ == "__main__":

@@ -195,7 +195,8 @@ class Script:
         assert isinstance(binding.layout, StructLayout)
         members = binding.layout.members
         if binding.kind is not Kind.STORAGE_BUFFER:
-            return {member.name: self._uniform_value(member) for member in members}
+            wanted = (m for m in members if m.name in self.uniforms or not m.initial)
+            return {member.name: self._uniform_value(member) for member in wanted}
         if members[0].name in self.counter_places:
             return {member.name: self._counter_value(member) for member in members}
         return self.storage[self.units.get(binding.name, 0)]

@@ -9,7 +9,7 @@ import re
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from enum import StrEnum
 from functools import partial
@@ -21,6 +21,7 @@ from conformance.cache import RejectedError
 from conformance.corpus import find_piglit
 
 REPORT_FORMAT = 1
+KNOWN = Path(__file__).with_name("known")
 
 
 class Outcome(StrEnum):
@@ -80,13 +81,21 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     add("--failed", type=Path, metavar="JSON", help="run only the files that failed in this report")
     add("--jobs", type=int, default=1)
     add("--json", type=Path, metavar="FILE", help="write every case's result")
-    add("--known", type=Path, action="append", default=[], help="a list of failures to expect")
+    add("--known", action="store_true", help="expect the failures listed in conformance/known")
     add("--brief", action="store_true", help="show one case for each kind of failure")
     return parser
 
 
-def run_suite(options: argparse.Namespace, find: Callable[[Path], list[Path]], run: Runner) -> int:
-    """Run the chosen files and print the failures. Returns 1 if a result is unexpected."""
+def run_suite(
+    options: argparse.Namespace,
+    find: Callable[[Path], list[Path]],
+    run: Runner,
+    lists: Sequence[str] = (),
+) -> int:
+    """Run the chosen files and print the failures. Returns 1 if a result is unexpected.
+
+    `lists` names the files of known failures that apply, where they exist.
+    """
     root = find_piglit(options.piglit)
     names = _choose([path.relative_to(root).as_posix() for path in find(root)], options)
     results: list[Result] = []
@@ -100,7 +109,8 @@ def run_suite(options: argparse.Namespace, find: Callable[[Path], list[Path]], r
         report = {"format": REPORT_FORMAT, "cases": [result._asdict() for result in results]}
         options.json.write_text(json.dumps(report, indent=1) + "\n")
     _print_totals(results)
-    unexpected = _unexpected(results, options.known)
+    known = [KNOWN / f"{name}.txt" for name in lists if options.known]
+    unexpected = _unexpected(results, [path for path in known if path.exists()])
     for result in unexpected if options.known else ():
         print(f"unexpected {result.outcome}: {result.name}")
     return 1 if unexpected or not results else 0

@@ -15,12 +15,13 @@ from conformance.cache import RejectedError, cached
 
 TRIPLE = "amdgcn-amd-amdhsa"
 TIMEOUT_SECONDS = 600
+_IMAGES = re.compile(r"\b(sampler_t|image[123]d\w*_t)\b")
 _KERNEL = re.compile(r"^define .*amdgpu_kernel void @(\w+)\(", re.MULTILINE)
 
 
 def build(source: Path, target: str = "gfx1030", flags: Sequence[str] = ()) -> Path:
     """The path of a cached code object for `source`. Raises RejectedError if LLVM refuses it."""
-    key = [_version(), *_front_end(target, flags), *_texts(source, flags)]
+    key = [_version(), *_front_end(source, target, flags), *_texts(source, flags)]
     return cached("llvm", key, ".hsaco", lambda folder: build_in(folder, source, target, flags))
 
 
@@ -29,7 +30,7 @@ def build_in(folder: Path, source: Path, target: str, flags: Sequence[str] = ())
     text, bitcode, relocatable, linked = (
         folder / f"kernel.{suffix}" for suffix in ("ll", "bc", "o", "hsaco")
     )
-    _run(*_front_end(target, flags), "-S", "-emit-llvm", source, "-o", text)
+    _run(*_front_end(source, target, flags), "-S", "-emit-llvm", source, "-o", text)
     # Clang also emits a callable twin of each kernel, which would double the code.
     kernels = ",".join(_KERNEL.findall(text.read_text(errors="replace")))
     keep = f"-internalize-public-api-list={kernels}"
@@ -41,30 +42,49 @@ def build_in(folder: Path, source: Path, target: str, flags: Sequence[str] = ())
 
 def check_syntax(source: Path, flags: Sequence[str] = ()) -> None:
     """Raises RejectedError if clang does not accept `source`."""
-    _run(*_front_end("gfx1030", flags), "-fsyntax-only", source)
+    _run(*_front_end(source, "gfx1030", flags), "-fsyntax-only", source)
 
 
-def _front_end(target: str, flags: Sequence[str]) -> list[str]:
+def rocm_knows(target: str) -> bool:
+    ocml = _packaged_file("rocm-device-libs", "ocml.bc")
+    return ocml.with_name(f"oclc_isa_version_{target.removeprefix('gfx')}.bc").exists()
+
+
+def _front_end(source: Path, target: str, flags: Sequence[str]) -> list[str]:
     language = ["-x", "cl", "-cl-std=CL1.2", "-Wno-error=incompatible-pointer-types"]
     machine = ["-O3", "-cl-kernel-arg-info", "-target", TRIPLE, f"-mcpu={target}"]
-    return ["clang-22", *language, *machine, *_libraries(target, flags), *flags]
+    return ["clang-22", *language, *machine, *_libraries(source, target, flags), *flags]
 
 
-def _libraries(target: str, flags: Sequence[str]) -> list[str]:
+def _libraries(source: Path, target: str, flags: Sequence[str]) -> list[str]:
+    """ROCm's device libraries; or libclc for chips newer than they are, unless there are images."""
     rocm = _packaged_file("rocm-device-libs", "ocml.bc").parent
-    if not (rocm / f"oclc_isa_version_{target.removeprefix('gfx')}.bc").exists():
+
+    def link_switch(name: str, flag: str) -> list[str]:
+        return _link(rocm / f"oclc_{name}_{'on' if flag in flags else 'off'}.bc")
+
+    # Debian's libraries have two switches that clang 22 no longer sets.
+    switches = [
+        *link_switch("daz_opt", "-cl-denorms-are-zero"),
+        *link_switch("correctly_rounded_sqrt", "-cl-fp32-correctly-rounded-divide-sqrt"),
+    ]
+    if rocm_knows(target):
+        return ["-mcode-object-version=5", f"--rocm-device-lib-path={rocm}", *switches]
+    if not any(_IMAGES.search(text) for text in _texts(source, flags)):
         # libclc's get_global_id reads the wrong hidden argument in code object versions 5 and 6.
         libclc = _packaged_file("libclc-22", f"{TRIPLE}.bc")
         return ["-mcode-object-version=4", "-nogpulib", *_link(libclc)]
-    # Debian's device libraries have switches that clang 22 no longer sets.
-    switches = {
-        "daz_opt": "-cl-denorms-are-zero",
-        "correctly_rounded_sqrt": "-cl-fp32-correctly-rounded-divide-sqrt",
-    }
-    options = ["-mcode-object-version=5", f"--rocm-device-lib-path={rocm}"]
-    for name, flag in switches.items():
-        options += _link(rocm / f"oclc_{name}_{'on' if flag in flags else 'off'}.bc")
-    return options
+    # What ROCm's libraries do for RDNA 2 serves its successors too.
+    names = ("opencl", "ocml", "ockl", "oclc_isa_version_1030", "oclc_abi_version_500")
+    return [
+        "-mcode-object-version=5",
+        "-nogpulib",
+        *(word for name in names for word in _link(rocm / f"{name}.bc")),
+        *switches,
+        *link_switch("finite_only", "-cl-fast-relaxed-math"),
+        *link_switch("unsafe_math", "-cl-fast-relaxed-math"),
+        *link_switch("wavefrontsize64", "-mwavefrontsize64"),
+    ]
 
 
 def _link(library: Path) -> list[str]:

@@ -153,7 +153,11 @@ def _close(
 def main() -> int:
     parser = harness.make_parser(__doc__)
     parser.add_argument("--compiler", choices=("lanewise", "llvm"), default="lanewise")
-    return harness.run_suite(parser.parse_args(), find_program_tests, run_file)
+    options = parser.parse_args()
+    lists = ["opencl", options.compiler]
+    if options.compiler == "llvm":
+        lists.append("rocm" if llvm_build.rocm_knows(options.target) else "libclc")
+    return harness.run_suite(options, find_program_tests, run_file, lists)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,8 @@ __attribute__((used)) global char *__printf_alloc(uint size) {
 
 # ROCm's library reads the descriptors itself, so LLVM's builds check their layout too.
 @pytest.fixture(
-    scope="module", params=["gfx600-5", "gfx803-4", "gfx900-5", "gfx1030-5", "lanewise"]
+    scope="module",
+    params=["gfx600-5", "gfx803-4", "gfx900-5", "gfx1030-5", "gfx1200-5", "lanewise"],
 )
 def kernel(request, tmp_path_factory):
     oracles.program("clang-22")

@@ -54,13 +54,14 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-def test_opencl_results_are_compared_within_their_tolerance(run, tmp_path):
+def test_opencl_results_are_compared_within_their_tolerance(run, tmp_path, monkeypatch):
     status, report = run(opencl, {"halve.cl": PROGRAM})
     assert (status, "2 cases: 1 pass, 1 wrong answer" in report) == (1, True), report
-    known = tmp_path / "known.txt"
+    monkeypatch.setattr("conformance.harness.KNOWN", tmp_path)
+    known = tmp_path / "opencl.txt"
     for listed, expected in (("two ulps out", 0), ("halve", 1)):
         known.write_text(f"{listed} # The cause.\n")
-        assert run(opencl, {}, "--known", str(known))[0] == expected
+        assert run(opencl, {}, "--known")[0] == expected
 
 
 def test_compute_outcomes_are_told_apart(run):

@@ -104,6 +104,15 @@ def test_any_view_is_read_in_c_order_and_updated_in_place(view):
     assert np.array_equal(array, 2 * expected)
 
 
+def test_a_uniform_that_is_left_out_takes_its_initialiser():
+    layout = StructLayout(
+        (Member("a", 0, UINT, initial=(5,)), Member("b", 4, UINT, initial=(6,))), 8
+    )
+    for values, expected in (({}, [5, 6]), ({"b": 9}, [5, 9])):
+        launch = Launch(values, Binding("uniforms", Kind.CONSTANT_BUFFER, layout=layout))
+        assert launch.buffer(0).view("u4").tolist() == expected
+
+
 def test_an_array_that_is_bound_twice_is_one_buffer():
     array = np.zeros(4, np.float32)
     launch = Launch({"a": array, "b": array.view(np.uint8)}, storage("a"), storage("b"))

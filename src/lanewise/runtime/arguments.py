@@ -116,6 +116,8 @@ class Arguments:
         if binding.kind is Kind.SAMPLER and binding.count != UNSIZED:
             sampler = binding.preset or self._default_sampler
             return self._bind(binding, [sampler] * binding.count if binding.count else sampler)
+        if names.has_defaults(binding):
+            return self._bind(binding, {})
         if binding.used and names.is_argument(binding):
             raise BindingError(f"no value was given for '{binding.name}'")
         return b""

@@ -62,6 +62,14 @@ def is_argument(binding: Binding) -> bool:
     return not (implicit or binding.preset or binding.kind is Kind.PRINTF)
 
 
+def has_defaults(binding: Binding) -> bool:
+    """Whether the source gives a value to every member that it uses."""
+    if not isinstance(binding.layout, StructLayout) or binding.count is not None:
+        return False
+    members = binding.layout.members
+    return any(m.initial for m in members) and all(m.initial or not m.used for m in members)
+
+
 def lookup(interface: Interface, key: str | int) -> tuple[Binding, str | None]:
     """The binding that `key` stands for, and the member's name if it is only a part of that."""
     places = _places(interface)
@@ -119,7 +127,7 @@ def _check_complete(interface: Interface, given: dict[int, object]) -> None:
         _describe_missing(binding)
         for position, binding in enumerate(interface.bindings)
         if binding.used and is_argument(binding) and binding.kind is not Kind.SAMPLER
-        if position not in given and binding.slot not in filled_slots
+        if position not in given and binding.slot not in filled_slots and not has_defaults(binding)
     ]
     if missing:
         raise BindingError(f"no value was given for {', '.join(missing)}")

@@ -69,6 +69,9 @@ class Packed:
             path = f"{name}.{member.name}"
             if member.name in value:
                 self._place(path, member.layout, value[member.name], offset + member.offset)
+            elif member.initial:
+                dwords = ArrayLayout(ScalarLayout("uint32"), len(member.initial), 4)
+                self._place_numbers(path, dwords, member.initial, offset + member.offset)
             elif member.used:
                 raise BindingError(f"no value was given for '{path}'")
 
@@ -89,7 +92,7 @@ class Packed:
             wanted = "x".join("n" if count == UNSIZED else str(count) for count in shape) or "1"
             given = "x".join(map(str, numbers.shape)) or "1"
             raise BindingError(f"'{name}' takes {wanted} {layout.dtype}, but was given {given}")
-        if shape[:1] == [UNSIZED]:
+        if shape:
             self._size = max(self._size, offset + len(shaped) * strides[0])
         if shaped.size:
             self._pieces.append((offset, tuple(strides), shaped, value))
