@@ -21,7 +21,7 @@ from lanewise.frontend.source import Source
 
 _STAGES = {"vertex": 0, "fragment": 4, "compute": 5}
 _VULKAN, _VULKAN_1_2, _SPIRV, _SPIRV_1_5 = 1, 1 << 22 | 2 << 12, 1, 1 << 16 | 5 << 8
-_NO_PROFILE = 1
+_GLSL, _DIALECT_VERSION, _NO_PROFILE = 1, 100, 1
 _SPIRV_AND_VULKAN_RULES = 1 << 3 | 1 << 4
 _MAP_BINDINGS_AND_LOCATIONS_AND_RELAX = 7
 
@@ -44,8 +44,9 @@ def in_process() -> AbstractContextManager[object]:
 def _compile(
     program: Any, source: Source, staging: Staging, options: SourceOptions, stage: str
 ) -> bytes:
-    is_plain = len(staging.texts) == 1 and not options.macros
-    code = _to_spirv(staging.texts[staging.main] + "\n", _STAGES[stage]) if is_plain else None
+    text = staging.texts[staging.main] + "\n"
+    is_plain = len(staging.texts) == 1 and "#version" in text and not options.macros
+    code = _to_spirv(text, _STAGES[stage]) if is_plain else None
     return code or program(source, staging, options, stage)
 
 
@@ -72,8 +73,8 @@ def _libraries() -> tuple[Any, Any, int]:
 
 def _to_spirv(text: str, stage: int) -> bytes | None:
     front, back, limits = _libraries()
-    target = (0, stage, _VULKAN, _VULKAN_1_2, _SPIRV, _SPIRV_1_5)
-    dialect = (460, _NO_PROFILE, 0, 0, _SPIRV_AND_VULKAN_RULES)
+    target = (_GLSL, stage, _VULKAN, _VULKAN_1_2, _SPIRV, _SPIRV_1_5)
+    dialect = (_DIALECT_VERSION, _NO_PROFILE, 0, 0, _SPIRV_AND_VULKAN_RULES)
     given = ctypes.byref(_Input(target, text.encode(), dialect, limits))
     shader = ctypes.c_void_p(front.glslang_shader_create(given))
     program = ctypes.c_void_p(front.glslang_program_create())

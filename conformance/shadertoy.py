@@ -1,0 +1,142 @@
+"""Draw the Shadertoy shaders of Debian's Kodi add-on, and compare with Mesa's software renderer."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+import lanewise
+from conformance import cache, mesa
+from lanewise.api import interface_of
+
+Picture = NDArray[np.uint8]
+
+_PACKAGE = "kodi-visualization-shadertoy-data"
+_RESOURCES = "usr/share/kodi/addons/visualization.shadertoy/resources"
+_TIME = 7.3
+_TOLERANCE = 3  # Of 255, in each of red, green and blue.
+_LEAST_SHARE = 0.99  # Of the pixels.
+_SHEET_COLUMNS = 4
+
+
+class Toy(NamedTuple):
+    name: str
+    path: Path
+    channels: dict[int, Picture]
+
+
+def find_toys(given: Path | None) -> list[Toy]:
+    top = given or cache.folder("corpus") / _PACKAGE
+    if not given and not top.exists():
+        with tempfile.TemporaryDirectory(dir=top.parent) as scratch:
+            subprocess.run(["apt-get", "download", _PACKAGE], cwd=scratch, check=True)
+            unpacked = Path(scratch, "unpacked")
+            subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), unpacked], check=True)
+            unpacked.rename(top)
+    folder = top / _RESOURCES
+    presets = json.loads((folder / "presets.json").read_text())["presets"]
+    textures = {file: names for _, file, *names in presets}
+    return [
+        Toy(
+            path.name.partition(".")[0], path, _channels(folder, textures.get(path.name, ["audio"]))
+        )
+        for path in sorted(folder.glob("shaders/*.frag.glsl"))
+        if not path.name.startswith("main_")
+    ]
+
+
+def _channels(folder: Path, names: list[str]) -> dict[int, Picture]:
+    return {
+        unit: _sound() if name == "audio" else np.array(Image.open(folder / name).convert("RGBA"))
+        for unit, name in enumerate(names)
+        if name
+    }
+
+
+def _sound() -> Picture:
+    """Made up: a spectrum in the first row, and a wave in the second."""
+    x = np.linspace(0, 1, 512)
+    spectrum = 0.85 * np.exp(-1.2 * x) * (0.8 + 0.2 * np.cos(40 * x))
+    wave = 0.5 + 0.25 * np.sin(19 * x) + 0.1 * np.sin(83 * x)
+    grey = np.rint(np.array([spectrum, wave]) * 255)
+    return np.stack([grey, grey, grey, np.full_like(grey, 255)], -1).astype(np.uint8)
+
+
+def draw_both(toy: Toy, options: argparse.Namespace) -> tuple[Picture, Picture]:
+    text = toy.path.read_text(errors="replace")
+    theirs = mesa.draw_shadertoy(text, options.size, _TIME, toy.channels)
+
+    shader = lanewise.compile(toy.path, options.target, wave=options.wave)
+    known = {binding.name for binding in interface_of(shader).bindings}
+    bound = {f"iChannel{n}": data for n, data in toy.channels.items() if f"iChannel{n}" in known}
+    ours = lanewise.render(shader, size=options.size, bindings=bound, time=_TIME)
+    return ours[:, :, :3], theirs[:, :, :3]
+
+
+def contact_sheet(pairs: list[tuple[Picture, Picture]]) -> Any:
+    """Ours, Mesa's, and eight times the difference."""
+    cells = [
+        np.pad(
+            np.hstack([a, b, np.minimum(8 * abs(a - b.astype(int)), 255)]),
+            ((2, 2), (4, 4), (0, 0)),
+            constant_values=90,
+        )
+        for a, b in pairs
+    ]
+    cells += [cells[0] * 0] * (-len(cells) % _SHEET_COLUMNS)
+    rows = [
+        np.hstack(cells[at : at + _SHEET_COLUMNS]) for at in range(0, len(cells), _SHEET_COLUMNS)
+    ]
+    return Image.fromarray(np.vstack(rows).astype(np.uint8))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("filters", nargs="*", metavar="REGEX", help="draw only the shaders whose names match one")
+    add("--package", type=Path, help="the unpacked package (default: download it)")
+    add("--target", default="gfx1030")
+    add("--wave", type=int, choices=(32, 64))
+    add("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(96, 54))
+    add("--sheet", type=Path, metavar="PNG", help="write the pictures side by side")
+    add("--known", type=Path, help="a list of the shaders that are expected to differ")
+    options = parser.parse_args()
+    lines = options.known.read_text().splitlines() if options.known else []
+    known = {line.partition("#")[0].strip() for line in lines}
+    toys = find_toys(options.package)
+    toys = [t for t in toys if any(re.search(f, t.name) for f in options.filters or [""])]
+    pairs, matched, unexpected = [], 0, 0
+    for toy in toys:
+        try:
+            pairs.append(draw_both(toy, options))
+        except (lanewise.Error, mesa.MesaError) as error:
+            print(f"{toy.name:24} failed: {error}", flush=True)
+            unexpected += 1
+            continue
+        difference = abs(pairs[-1][0].astype(int) - pairs[-1][1]).max(2)
+        share = np.mean(difference <= _TOLERANCE)
+        matched += share >= _LEAST_SHARE
+        unexpected += share < _LEAST_SHARE and toy.name not in known
+        verdict = "" if share >= _LEAST_SHARE else "  differs"
+        print(
+            f"{toy.name:24} {share:7.2%} close, mean error {difference.mean():.2f}{verdict}",
+            flush=True,
+        )
+    print(f"{matched} of {len(toys)} match {mesa.renderer()}")
+    if options.sheet and pairs:
+        contact_sheet(pairs).save(options.sheet)
+    return 1 if unexpected or not toys else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
