@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from lanewise.errors import InputError, Location
-from lanewise.frontend.languages import language_of_path
+from lanewise.frontend.languages import language_of_path, readable_text
 from lanewise.frontend.source import Source
 
 _HEADER_SUFFIXES = (".h", ".hpp", ".inc", ".inl", ".hlsli", ".fxh", ".ush", ".cginc", ".glslh")
@@ -39,11 +39,11 @@ class Sources:
 
     def _read(self, file: str) -> str:
         if self._main and file == self._main.name:
-            return self._main.text
+            return readable_text(self._main)
         path = Path(file)
         is_source = language_of_path(path) or path.suffix in _HEADER_SUFFIXES + _OTHER_SUFFIXES
         try:
-            return Source.of(path).text if is_source and os.path.isfile(path) else ""
+            return readable_text(Source.of(path)) if is_source and os.path.isfile(path) else ""
         except InputError:
             return ""
 
