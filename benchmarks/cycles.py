@@ -14,7 +14,7 @@ import random
 import re
 import statistics
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
 
 from conformance import llvm_build
@@ -39,24 +39,16 @@ def modelled(steps: list[Step]) -> int:
     return clock.all_done
 
 
-def by_llvm_mca(regions: Sequence[list[Step]], target: Target) -> list[int]:
+def by_llvm_mca(steps: list[Step], target: Target) -> int:
     """In shader clocks: on GCN, one of its cycles is a SIMD's turn of four."""
-    text = ".text\n" + "".join(
-        "; LLVM-MCA-BEGIN\n"
-        + "".join(
-            format_instruction(s.instruction, target, target.default_wave) + "\n" for s in steps
-        )
-        + "; LLVM-MCA-END\n"
-        for steps in regions
-    )
+    lines = (format_instruction(step.instruction, target, target.default_wave) for step in steps)
     command = ["llvm-mca-22", "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target.name}", "-iterations=1"]
-    command += ["-all-views=false", "-summary-view"]
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
-    totals = re.findall(r"Total Cycles:\s+(\d+)", done.stdout)
-    if len(totals) != len(regions):
+    done = subprocess.run(command, input="\n".join(lines) + "\n", capture_output=True, text=True)
+    total = re.search(r"Total Cycles:\s+(\d+)", done.stdout)
+    if total is None:
         raise SystemExit(f"llvm-mca failed: {done.stderr[-1000:]}")
     # Its total includes the cycle in which the last instruction retires.
-    return [(int(total) - 1) * (4 if is_gcn(target) else 1) for total in totals]
+    return (int(total[1]) - 1) * (4 if is_gcn(target) else 1)
 
 
 def _regions(target: Target) -> Iterator[tuple[str, list[Step]]]:
@@ -89,7 +81,7 @@ def _agreement(ours: list[int], theirs: list[int]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("-t", "--targets", default="gfx900,gfx1030,gfx1100")
-    parser.add_argument("--sample", type=int, default=300, help="regions of each kind")
+    parser.add_argument("--sample", type=int, default=100, help="regions of each kind")
     options = parser.parse_args()
     print("target   code        regions  median ratio  within 10%  within 25%  correlation")
     for target in map(find_target, options.targets.split(",")):
@@ -97,7 +89,8 @@ def main() -> None:
         for kind in ("arithmetic", "blocks"):
             regions = [steps for its_kind, steps in found if its_kind == kind]
             regions = random.Random(0).sample(regions, min(options.sample, len(regions)))
-            agreement = _agreement([*map(modelled, regions)], by_llvm_mca(regions, target))
+            theirs = [by_llvm_mca(steps, target) for steps in regions]
+            agreement = _agreement([*map(modelled, regions)], theirs)
             print(f"{target.name:8} {kind:11} {agreement}", flush=True)
 
 

@@ -64,7 +64,7 @@ def run_on_cluster(jobs: Mapping[int, Job], address: str, timeout: float) -> Out
             ): number
             for number, job in jobs.items()
         }
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=client.loop):
             job = jobs[futures[future]]
             try:
                 outcome = future.result()

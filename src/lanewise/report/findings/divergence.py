@@ -27,6 +27,7 @@ READ_FIRST = "WaveReadLaneFirst, subgroupBroadcastFirst or sub_group_broadcast"
 _CACHE_LINE_BYTES = 128
 _BANKS = 32
 _FEWEST_CONFLICTS = 4
+_WIDEST_VECTOR = 16  # Padding is no cure for an array of these.
 _NARROWEST_ROW = 8  # In a workgroup narrower than this, neighbours along x are few.
 _FEWEST_INSTRUCTIONS = 12  # A shorter side of a branch is not worth rearranging work for.
 _LOAD_INSTRUCTIONS = 8  # What a vector load is worth in arithmetic.
@@ -112,7 +113,9 @@ def _branch(block: Block, work: Work, lanes: Lanes) -> Iterator[Finding]:
 def _kind_of_access(inst: Inst, stride: int, lanes: Lanes) -> str | None:
     space = inst.attr.space
     if space is Space.SHARED:
-        conflicts = stride != RUN_TIME and _conflicts(inst, stride) >= _FEWEST_CONFLICTS
+        conflicts = (
+            _WIDEST_VECTOR < stride < RUN_TIME and _conflicts(inst, stride) >= _FEWEST_CONFLICTS
+        )
         return "bank-conflict" if conflicts else None
     if space not in _DEVICE:
         return None
@@ -144,7 +147,7 @@ def _explain_access(kind: str, inst: Inst, stride: int, name: str) -> tuple[str,
             f" makes a {_conflicts(inst, stride)}-way LDS bank conflict",
             "pad each row by one element, or let the thread id pick the last index",
         )
-    apart = "a whole row" if stride == RUN_TIME else f"{stride:,} bytes"
+    apart = "a run-time stride" if stride == RUN_TIME else f"{stride:,} bytes"
     return (
         f"neighbouring lanes {verb} {name or 'memory'} {apart} apart, so each can need a cache"
         " line of its own",

@@ -20,12 +20,7 @@ RUN_TIME = 1 << 62  # The stride of a lane's id times a number that is known onl
 
 _KEEP_STRIDE = (ops.ZEXT, ops.SEXT, ops.TRUNC, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.PHI)
 _SUMS = (ops.IADD, ops.PTRADD, ops.OR)
-_ORDERLY = {
-    *(*_KEEP_STRIDE, ops.IADD, ops.ISUB, ops.IMUL, ops.SHL, ops.LSHR, ops.ASHR, ops.PTRADD),
-    *(ops.IEQ, ops.INE, ops.ULT, ops.ULE, ops.SLT, ops.SLE, ops.SELECT, ops.NOT, ops.OR),
-    *(ops.PACK, ops.HIGH, ops.IABS, ops.UMULHI, ops.SMULHI, ops.SYSTEM),
-    *(ops.UADD_SAT, ops.USUB_SAT),
-}
+_COUNTING = (*_KEEP_STRIDE, *_SUMS, ops.ISUB, ops.IMUL, ops.SHL, ops.LSHR, ops.ASHR, ops.SELECT)
 
 
 class Lanes:
@@ -36,7 +31,7 @@ class Lanes:
         # From one lane to the next along x. A value with no steady stride is absent.
         self.strides: dict[Value, int] = {}
         self.same_in_wave: set[Value] = set()  # Though the compiler cannot prove it.
-        self.from_data: set[Value] = set()  # It depends on what each lane loaded, or on floats.
+        self.from_data: set[Value] = set()  # It depends on what each lane read or iterated.
         self.patterned: set[Value] = set()  # It picks lanes here and there, as `id & 1` does.
         self._seen: set[Value] = set()
         for block in uniformity.layout.order:
@@ -60,17 +55,22 @@ class Lanes:
         return [*kept, Note(used_at or root.location, _describe_root(root))]
 
     def _causes(self, inst: Inst) -> Iterator[Inst]:
-        """As `Uniformity.cause`, but through data where there is a choice."""
+        """As `Uniformity.cause`, but where there is a choice, through data or else along x."""
         seen = {inst}
         while True:
             yield inst
-            data = (a for a in inst.args if isinstance(a, Inst) and a in self.from_data)
             cause = self.uniformity.cause.get(inst)
-            if cause and cause not in self.from_data and inst.op is not ops.PHI:
-                cause = next((arg for arg in data if arg not in seen), cause)
+            if cause and cause.op is not ops.BRANCH:
+                arguments = inst.args[:1] if inst.op is ops.STORE else [cause, *inst.args]
+                ways = [way for way in arguments if isinstance(way, Inst) and way not in seen]
+                cause = max(ways, key=self._interest, default=None)
             if cause is None or cause in seen or not self.uniformity.is_divergent(cause):
                 return
             seen.add(inst := cause)
+
+    def _interest(self, inst: Inst) -> tuple[bool, bool, bool]:
+        varies = self.uniformity.is_divergent(inst)
+        return varies, inst in self.from_data, self.strides.get(inst) != 0
 
     def _classify(self, inst: Inst) -> None:
         varying = [arg for arg in inst.args if self.uniformity.is_divergent(arg)]
@@ -88,10 +88,20 @@ class Lanes:
             self.same_in_wave.add(inst)
         if inst.op in (ops.AND, ops.XOR, ops.UBFE) and inst.type.bits > 1:
             self.patterned.add(inst)
-        elif inst.op not in _ORDERLY and inst.op not in (ops.AND, ops.XOR, ops.BRANCH):
+        elif self._brings_data(inst):
             self.from_data.add(inst)
         if not self.patterned.isdisjoint(varying):
             self.patterned.add(inst)
+
+    def _brings_data(self, inst: Inst) -> bool:
+        """A read or a call does, and so does a loop that iterates more than a count."""
+        if inst.op is not ops.PHI:
+            return inst.op.reads or inst.op.varies
+        loop = self.uniformity.layout.forest.innermost.get(inst.block)
+        if loop is None or loop.header is not inst.block:
+            return False
+        steps = (arg for arg in inst.args if isinstance(arg, Inst) and arg.block in loop)
+        return inst.type.bits > 1 and any(step.op not in _COUNTING for step in steps)
 
     def _spread_data(self) -> None:
         pending = list(self.from_data)
@@ -148,7 +158,7 @@ def _describe_link(inst: Inst) -> str:
         return "depends on which way each lane went at this branch"
     if inst.op.reads:
         return f"depends on {name or 'a value'}, which each lane reads from its own address"
-    return name and f"depends on {name}"
+    return f"depends on {name}" if name and inst.op is not ops.PHI else ""
 
 
 def _describe_root(inst: Inst) -> str:

@@ -9,6 +9,7 @@ from lanewise.backend.gcn.mir import Temp
 from lanewise.errors import Location
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
+from lanewise.ir.nodes import Inst
 from lanewise.isa.occupancy import occupancy
 from lanewise.report.findings.finding import (
     MOST_NOTES,
@@ -50,7 +51,20 @@ def of_arrays(watcher: Watcher) -> Iterator[Finding]:
         for variable, address in {inst.attr: inst for inst in addresses}.items():
             if variable.space is Space.PRIVATE:
                 name = f"'{variable.name}'" if variable.name else "a temporary"
-                yield scratch_array(variable.location or address.location, name, variable.size)
+                location = _first_load(address) or variable.location
+                yield scratch_array(location, name, variable.size)
+
+
+def _first_load(address: Inst) -> Location | None:
+    """Where the variable is read, or else used at all. Few front ends say where it is declared."""
+    uses = dict.fromkeys(address.users)
+    pending = list(uses)
+    for inst in pending:
+        if inst.op in (ops.PTRADD, ops.PHI, ops.SELECT):
+            pending += [user for user in inst.users if user not in uses]
+            uses.update(dict.fromkeys(inst.users))
+    ranked = sorted(uses, key=lambda inst: inst.op is not ops.LOAD)
+    return next((inst.location for inst in ranked if inst.location), None)
 
 
 def scratch_array(location: Location | None, name: str, size: int) -> Finding:

@@ -115,6 +115,11 @@ class WaveClock:
         self._pending: list[tuple[int, int]] = []  # Registers, and when they will be written.
         self._trans_free = 0
 
+    @property
+    def all_done(self) -> int:
+        """The cycle at which every result so far is there."""
+        return max([self.now, *(done for _, done in self._pending)])
+
     def run(self, steps: list[Step]) -> int:
         """Issue the steps in order, and give the cycles that passed."""
         before = self.now
