@@ -19,11 +19,8 @@ from lanewise.analysis.aliasing import (
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.flags import INVARIANT
-from lanewise.ir.nodes import Block, Function, Inst
-from lanewise.ir.order import block_order
+from lanewise.ir.nodes import Function, Inst, Module
 from lanewise.passes.context import PassContext
-
-Writes = dict[Place, Inst]  # With one instruction that writes each place.
 
 
 def mark_invariant(function: Function, context: PassContext) -> bool:
@@ -32,12 +29,7 @@ def mark_invariant(function: Function, context: PassContext) -> bool:
     reads = _candidates(function.instructions(), aliasing)
     if not reads:
         return False
-    written = {
-        aliasing.place(inst)
-        for other in context.module.functions
-        for inst in other.instructions()
-        if inst.op.writes and inst.op is not ops.FENCE and inst.op is not ops.CALL
-    }
+    written = _writes(context.module, aliasing)
     changed = False
     for read, place in reads.items():
         if aliasing.is_read_only(place) or not any(aliasing.overlap(place, w) for w in written):
@@ -46,26 +38,18 @@ def mark_invariant(function: Function, context: PassContext) -> bool:
     return changed
 
 
-def mark_unclobbered(function: Function, context: PassContext) -> bool:
-    """Mark the uniform loads that no write or fence can precede. No pass may move them later."""
+def explain_aliased_loads(function: Function, context: PassContext) -> bool:
+    """Remark on the uniform loads that a promise about aliasing would let into the scalar cache."""
     aliasing = Aliasing(context.module.interface)
     loads = _candidates((i for i in function.instructions() if i.op is ops.LOAD), aliasing)
-    if not loads or function is not context.module.entry:
+    if not loads:
         return False
-    uniformity = Uniformity(function)
-    changed = False
-    for block, writes in _writes_before(function, aliasing).items():
-        for inst in block:
-            if inst.op.writes:
-                writes.setdefault(aliasing.place(inst), inst)
-            elif inst in loads and not uniformity.is_divergent(inst):
-                clobbers = [place for place in writes if aliasing.overlap(loads[inst], place)]
-                if clobbers:
-                    _explain(context, inst, loads[inst], clobbers, writes[clobbers[0]])
-                else:
-                    inst.flags |= INVARIANT
-                    changed = True
-    return changed
+    uniformity, writes = Uniformity(function), _writes(context.module, aliasing)
+    for load, place in loads.items():
+        clobbers = [written for written in writes if aliasing.overlap(place, written)]
+        if clobbers and not uniformity.is_divergent(load):
+            _explain(context, load, place, clobbers, writes[clobbers[0]])
+    return False
 
 
 def _candidates(insts: Iterable[Inst], aliasing: Aliasing) -> dict[Inst, Place]:
@@ -74,19 +58,14 @@ def _candidates(insts: Iterable[Inst], aliasing: Aliasing) -> dict[Inst, Place]:
     return {read: place for read, place in places if place.memories in (DEVICE, IMAGES)}
 
 
-def _writes_before(function: Function, aliasing: Aliasing) -> dict[Block, Writes]:
-    order = block_order(function)
-    before: dict[Block, Writes] = {block: {} for block in order}
-    own = {block: {aliasing.place(i): i for i in block if i.op.writes} for block in order}
-    changed = True
-    while changed:
-        changed = False
-        for block in order:
-            known = len(before[block])
-            for pred in block.preds:
-                before[block] |= before[pred] | own[pred]
-            changed |= len(before[block]) > known
-    return before
+def _writes(module: Module, aliasing: Aliasing) -> dict[Place, Inst]:
+    """Each place that is written, with one instruction that writes it."""
+    return {
+        aliasing.place(inst): inst
+        for function in module.functions
+        for inst in function.instructions()
+        if inst.op.writes and inst.op is not ops.FENCE and inst.op is not ops.CALL
+    }
 
 
 def _explain(

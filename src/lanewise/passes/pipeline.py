@@ -16,7 +16,7 @@ from lanewise.passes.gather_constants import gather_constants
 from lanewise.passes.hoist import hoist_invariants
 from lanewise.passes.inline import inline
 from lanewise.passes.interface_usage import drop_unused
-from lanewise.passes.invariance import mark_invariant, mark_unclobbered
+from lanewise.passes.invariance import explain_aliased_loads, mark_invariant
 from lanewise.passes.irreducible import make_reducible
 from lanewise.passes.jump_threading import thread_jumps
 from lanewise.passes.lower_arithmetic import lower_arithmetic
@@ -106,8 +106,8 @@ _TABLE = (
          "Moves instructions down into the branches that use them."),
     Pass("rematerialize", rematerialize, 2,
          "Computes cheap values again at their uses, where keeping them would cost a wave."),
-    Pass("unclobbered-loads", mark_unclobbered, 1,
-         "Lets a uniform load take the scalar cache if no write can come before it."),
+    Pass("aliased-loads", explain_aliased_loads, 1,
+         "Points out the uniform loads that possible aliasing keeps from the scalar cache."),
     Pass("drop-unused", OnModule(drop_unused), REQUIRED,
          "Drops unused variables, and marks the bindings that need not be supplied."),
 )
@@ -163,7 +163,7 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
     "sink",
     "rematerialize",
     "simplify-cfg",
-    "unclobbered-loads",
+    "aliased-loads",
     "drop-unused",
 )
 

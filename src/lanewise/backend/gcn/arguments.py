@@ -70,7 +70,11 @@ class Arguments:
             temps = Virtual(self._dwords[i] if i in wanted else Temp(False) for i in span)
             loads += self.load(function, temps, 4 * span.start)
             wanted.difference_update(span)
-        function.blocks[0].instructions[:0] = loads
+        # A callee must first move its parameters out of their fixed registers.
+        entry = function.blocks[0].instructions
+        parameters = {temp for parameter in function.parameters for temp in parameter}
+        start = sum(not parameters.isdisjoint(inst.reads) for inst in entry)
+        entry[start:start] = loads
 
     def load(self, function: MFunction, temps: Virtual, offset: int) -> list[MInst]:
         load = function.make(SCALAR_LOADS[len(temps)], [temps], [self.pointer, None], offset=offset)

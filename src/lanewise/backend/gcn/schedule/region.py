@@ -6,7 +6,6 @@ from collections.abc import Iterable
 
 from lanewise.backend.gcn.liveness import Pressure
 from lanewise.backend.gcn.mir import DEVICE, PRIVATE, SHARED, MBlock, MInst, Temp, bundles
-from lanewise.ir.flags import INVARIANT
 from lanewise.isa.opcodes import Unit
 
 _MEMORY_UNITS = (Unit.VMEM, Unit.FLAT, Unit.LDS, Unit.SMEM)
@@ -99,7 +98,6 @@ class Region:
                 writer[temp] = node
 
     def _link_memory(self) -> None:
-        """An invariant load may rise above any store, but no store may rise above it."""
         accesses = [
             (node, inst)
             for node in self.order
@@ -113,7 +111,7 @@ class Region:
                 if inst.stores & memory:
                     earlier, last_store, loads = [last_store, *loads], node, []
                 elif inst.loads & memory:
-                    earlier = [] if inst.source and inst.source.flags & INVARIANT else [last_store]
+                    earlier = [last_store]
                     loads.append(node)
                 else:
                     continue

@@ -23,6 +23,7 @@ from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dword
 from lanewise.interface import DESCRIPTOR_BYTES, IMAGE_DESCRIPTOR_BYTES, Kind
 from lanewise.ir import ops
 from lanewise.ir.attributes import Access, Fence, Scope, Space, Variable
+from lanewise.ir.flags import INVARIANT
 from lanewise.ir.nodes import Const, Inst
 from lanewise.ir.types import BUFFER, SAMPLER
 from lanewise.isa.instruction import NULL, PRIVATE_BASE, SHARED_BASE, Distance, Imm, Reg
@@ -56,7 +57,7 @@ def cache_policy(s: Selector, inst: Inst) -> dict[str, int]:
 def keep_in_order(access: MInst, inst: Inst, memory: int) -> None:
     ordered = inst.op.writes or inst.attr.volatile or inst.attr.scope is not Scope.LANE
     access.effect = inst.op.writes or inst.attr.volatile
-    access.loads = memory
+    access.loads = 0 if inst.flags & INVARIANT else memory
     access.stores = memory if ordered else 0
 
 
@@ -157,8 +158,7 @@ def _scalar_load(s: Selector, inst: Inst) -> Pieces:
         place = scalar_place(s, access.space, inst.args[0], access.offset + 4 * len(result))
         part = s.temps(False, length)
         name = place.family + SCALAR_LOADS[length].removeprefix("s")
-        load = s.emit(name, [part], place.operands(), **place.modifiers)
-        load.loads = _ORDERED_WITH.get(access.space, 0)
+        s.emit(name, [part], place.operands(), **place.modifiers)
         result += part
     return result[:wanted]
 
