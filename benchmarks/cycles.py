@@ -23,8 +23,8 @@ from lanewise.codeobject.read import read_code_object
 from lanewise.isa.listing import format_instruction
 from lanewise.isa.opcodes import Unit
 from lanewise.isa.targets import Target, find_target
+from lanewise.report.machine.clock import WaveClock
 from lanewise.report.machine.costs import is_gcn
-from lanewise.report.machine.cycles import WaveClock
 from lanewise.report.machine.flow import FlowGraph, Step
 
 _SHORTEST = 16
@@ -33,8 +33,8 @@ _LOADS = (Unit.SMEM, Unit.VMEM, Unit.LDS)
 _FILES = ("atrous", "bilateral", "colorspaces", "denoiseprofile", "extended", "nlmeans", "retouch")
 
 
-def modelled(steps: list[Step]) -> int:
-    clock = WaveClock()
+def modelled(steps: list[Step], target: Target) -> int:
+    clock = WaveClock(target)
     clock.run(steps)
     return clock.all_done
 
@@ -90,7 +90,7 @@ def main() -> None:
             regions = [steps for its_kind, steps in found if its_kind == kind]
             regions = random.Random(0).sample(regions, min(options.sample, len(regions)))
             theirs = [by_llvm_mca(steps, target) for steps in regions]
-            agreement = _agreement([*map(modelled, regions)], theirs)
+            agreement = _agreement([modelled(steps, target) for steps in regions], theirs)
             print(f"{target.name:8} {kind:11} {agreement}", flush=True)
 
 

@@ -221,9 +221,9 @@ def measure(
                 "GraphicsPipelines",
                 _graphics_info(shader, formats, flags=flags, layout=layout),
             )
-        start = time.process_time()
+        start = time.thread_time()
         pipeline = device.create(kind, info, U64(0), 1)
-        return pipeline, (time.process_time() - start) * 1000
+        return pipeline, (time.thread_time() - start) * 1000
 
     # Capturing costs time, so the timed compiles capture nothing.
     milliseconds = statistics.median(build(0)[1] for _ in range(TIMED_COMPILES))

@@ -37,9 +37,9 @@ class Comparison:
 
 
 def cpu_milliseconds() -> float:
-    """Of this process and its finished children: a busy machine changes it less than wall time."""
+    """Of this thread and finished children. The process's clock is coarse while a timer runs."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return 1000 * (time.process_time() + children.ru_utime + children.ru_stime)
+    return 1000 * (time.thread_time() + children.ru_utime + children.ru_stime)
 
 
 @contextmanager

@@ -56,7 +56,16 @@ def compare(path: Path, settings: Settings, wanted: str, fresh: bool) -> Iterato
         if entry.stage in frontend.SUPPORTED_STAGES and re.search(wanted, entry.name):
             name = path.stem if len(entries) == 1 else f"{path.stem}:{entry.name}"
             unit = opened.unit.spirv_for(entry)
-            yield Comparison(name, _ours(unit, entry, settings), _aco(unit, entry, settings, fresh))
+            ours = _ours(unit, entry, settings)
+            if ours.figures and not _is_disassembled(settings):
+                granule = settings.compiler.target.vgpr_granule(settings.compiler.wave_size)
+                ours.figures["vgprs"] += -ours.figures["vgprs"] % granule
+            yield Comparison(name, ours, _aco(unit, entry, settings, fresh))
+
+
+def _is_disassembled(settings: Settings) -> bool:
+    """Without a listing, ACO's VGPRs are known only rounded up to the granule."""
+    return settings.compiler.target.generation >= 8
 
 
 def _ours(unit: SpirvUnit, entry: EntryPoint, settings: Settings) -> Result:
@@ -90,14 +99,16 @@ def _aco(unit: SpirvUnit, entry: EntryPoint, settings: Settings, fresh: bool) ->
     try:
         unit.define()
         row = json.loads(measured("aco", key, make, fresh))
-    except (RejectedError, Error) as error:
+    except RejectedError as error:
         return Result(error=str(error))
+    except Error:
+        return Result(error="not tried, as its pipeline layout comes from Lanewise's reader")
     listing = re.sub(r"[ \t]*; [0-9a-f ]+$", "", row["listing"], flags=re.MULTILINE)
+    highest = max(map(int, _VGPR.findall(listing)), default=0)
     figures = {
         "instructions": row["instructions"],
         "bytes": row["code_size"],
-        # Its own figure is rounded up to the granule.
-        "vgprs": 1 + max(map(int, _VGPR.findall(listing)), default=0),
+        "vgprs": highest + 1 if _is_disassembled(settings) else row["vgprs"],
         "waves": _waves(row, unit, entry, settings),
         "scratch": row["scratch_size"] // wave,
         "compile_ms": row["compile_ms"],
