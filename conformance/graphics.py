@@ -46,7 +46,7 @@ def main() -> int:
     add("--list-left-out", help="name the tests that need fixed-function state")
     add("--warm-glslang", help="use glslang as a library, which is several times as fast")
     options = parser.parse_args()
-    return harness.run_suite(options, partial(find_programmable, options), run_file)
+    return harness.run_suite(options, partial(find_programmable, options), run_file, ["graphics"])
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def find_toys(given: Path | None) -> list[Toy]:
             unpacked.rename(top)
     folder = top / _RESOURCES
     presets = json.loads((folder / "presets.json").read_text())["presets"]
-    textures = {file: names for _, file, *names in presets}
+    textures = {file: names[:4] for _, file, *names in presets}
     return [
         Toy(
             path.name.partition(".")[0], path, _channels(folder, textures.get(path.name, ["audio"]))

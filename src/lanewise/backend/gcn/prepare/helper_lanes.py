@@ -107,6 +107,8 @@ def _difference(b: Builder, derivative: Inst, target: Target) -> Value:
 def _leave_helpers_out(b: Builder, inst: Inst) -> None:
     if inst.op is ops.BALLOT:
         inst.set_arg(0, b.at(inst)(ops.AND, inst.args[0], _is_pixel(b)))
+    elif inst.op is ops.READ_FIRST:
+        inst.replace_with(b(ops.READ_LANE, inst.args[0], _first_pixel(b.at(inst))))
     elif inst.op in _FOLDS:
         identity = identity_of(ops.OPS[inst.attr.operation], inst.type)
         inst.set_arg(0, b(ops.SELECT, _is_pixel(b.at(inst)), inst.args[0], identity))
@@ -126,6 +128,12 @@ def _leave_helpers_out(b: Builder, inst: Inst) -> None:
 
 def _is_pixel(b: Builder) -> Value:
     return b(ops.NOT, b.insert(ops.IS_HELPER, B1))
+
+
+def _first_pixel(b: Builder) -> Value:
+    """Where only helpers are on, the first of them: a loop that serves each value must end."""
+    pixels = b(ops.BALLOT, _is_pixel(b))
+    return b(ops.CTZ, b(ops.SELECT, b(ops.INE, pixels, 0), pixels, b(ops.BALLOT, TRUE)))
 
 
 def _branch_on_kills(b: Builder, kills: list[Inst], stays: set[Inst]) -> Block:
