@@ -24,7 +24,7 @@ def test_an_annotated_listing_still_assembles(command, target, wave):
 def test_a_dump_shows_each_form(command):
     dumps = command("compile branchy.comp --dump-after input,select --dump-after waits").out
     _, ir, machine_ir, code = dumps.split("; after ")
-    assert ir.startswith("input\nlanewise-ir 1") and "sqrt_approx" in ir
+    assert ir.startswith("input\nlanewise-ir 1") and "sqrt" in ir
     assert re.search(r"%v\d+ = v_sqrt_f32 %v\d+  at 8", machine_ir)
     assert re.search(r"v_sqrt_f32_e32 v\d+, v\d+  at 8", code) and "s_waitcnt vmcnt" in code
 

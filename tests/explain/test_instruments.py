@@ -68,7 +68,9 @@ def test_low_occupancy_is_shown_beside_a_full_simd():
 
 def test_a_race_names_both_lines():
     transpose(check_races=True)
-    with pytest.raises(lanewise.ExecutionError, match=r"data race.* LDS .*from <source>:7") as race:
+    with pytest.raises(
+        lanewise.ExecutionError, match=r"data race.* LDS .*writes at <source>:7"
+    ) as race:
         transpose(barrier="", check_races=True)
     assert race.value.location.line == 9
 

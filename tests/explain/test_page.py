@@ -70,7 +70,7 @@ def test_a_click_pins_a_line_through_the_passes(visit, branchy):
     page = visit(branchy)
     row(page, "source", "sqrt(x)").click()
     page.mouse.move(0, 0)
-    for key, instruction in (("Home", "sqrt_approx"), ("End", "v_sqrt_f32")):
+    for key, instruction in (("Home", "sqrt"), ("End", "v_sqrt_f32")):
         page.keyboard.press(key)
         assert any(instruction in text for text in texts(page, "#pass .pinned"))
     page.keyboard.press("Escape")
@@ -122,7 +122,8 @@ def test_any_graph_is_laid_out_without_overlaps(visit, branchy):
         """graphs => graphs.map(layOut).map(({boxes, edges, width}) => {
             const plain = ({x, y, width}) => [x, y, width];
             const ways = edges.map((e) => [e.back, boxes[e.from].y, boxes[e.to].y]);
-            return [[...new Set([...boxes, ...edges.flatMap((e) => e.way)])].map(plain), ways, width];
+            const items = new Set([...boxes, ...edges.flatMap((e) => e.way)]);
+            return [[...items].map(plain), ways, width];
         })""",
         graphs,
     )
@@ -151,7 +152,7 @@ def test_source_and_names_stay_text(visit, branchy, tmp_path):
     assert page.locator("img, b").count() == 0
     assert path.name in page.title() and path.name in page.text_content("h1")
 
-    page.locator("#findings button", has_text="divi").first.click()
+    page.locator("#findings li button", has_text="divi").first.click()
     assert texts(page, "#source .pinned .line") == ["8"]
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings, annotated_isa, compile_source, optimized_ir
+from lanewise.api import Settings, amd_il, annotated_isa, compile_source, optimized_ir
 from lanewise.cli.files import check_output, write_output
 from lanewise.cli.options import PATH, disable_option, source_options, split_lists, target_option
 from lanewise.cli.tables import format_table
@@ -43,10 +43,10 @@ def _list_passes(context: click.Context, _: click.Parameter, wanted: bool) -> No
 @source_options
 @click.option(
     "--emit",
-    type=click.Choice(["isa", "object", "ir"]),
+    type=click.Choice(["isa", "object", "ir", "amdil"]),
     default="isa",
     show_default=True,
-    help="A listing, an ELF code object, or the optimised IR.",
+    help="A listing, an ELF code object, the optimised IR, or that as AMD IL.",
 )
 @click.option("-o", "--output", type=PATH, help="Write here, not to standard output.")
 @click.option("--source", is_flag=True, help="Put the source lines among the instructions.")
@@ -100,8 +100,8 @@ def command(
         return
     stopwatch = Stopwatch()
     watch = stopwatch.start if time_passes else None
-    if emit == "ir":
-        result: str | bytes = optimized_ir(file, settings, watch)
+    if emit in ("ir", "amdil"):
+        result: str | bytes = (optimized_ir if emit == "ir" else amd_il)(file, settings, watch)
         finished = perf_counter()
     else:
         shader = compile_source(file, settings, watch)

@@ -97,9 +97,9 @@ class RaceDetector(Observer):
     def _describe(self, stamp: int, kind: str) -> str:
         step = list(self._steps)[stamp % (1 << _WAVE)]
         workgroup, wave = stamp % (1 << _VALID) >> _WORKGROUP, stamp % (1 << _EPOCH) >> _WAVE
-        who = f"wave {wave} of workgroup {workgroup} {kind} with {step.name} at {step.address:#x}"
         location = self._locate(step.address)
-        return f"{who}, from {location}" if location else who
+        where = f"at {location}" if location else f"with {step.name} at {step.address:#x}"
+        return f"wave {wave} of workgroup {workgroup} {kind} {where}"
 
 
 def _kind(step: Step) -> str:

@@ -147,7 +147,7 @@ class Printer:
             return f"[{self.functions(attr)}]"
         if isinstance(attr, Variable):
             return f"[{self.variables(attr)}]"
-        if isinstance(attr, int | Enum):
+        if isinstance(attr, int | Enum) or type(attr) is tuple:
             return f"[{format_value(attr)}]"
         return f"[{' '.join(format_fields(attr))}]"
 

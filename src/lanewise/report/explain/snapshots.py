@@ -14,6 +14,7 @@ from lanewise.analysis.uniformity import Uniformity
 from lanewise.backend.gcn.mir_text import MachinePrinter
 from lanewise.backend.gcn.state import Compilation, Unit
 from lanewise.errors import Location
+from lanewise.ir.flags import FAST_MATH, FLAG_NAMES
 from lanewise.ir.nodes import Function
 from lanewise.ir.text.printer import Printer
 from lanewise.isa.instruction import Instruction
@@ -23,6 +24,7 @@ from lanewise.isa.targets import Target
 
 # Until this pass has run, values still live in memory, and every load would look divergent.
 _UNIFORMITY_NEEDS = "invariant-loads"
+_EVERY_FLOAT_FLAG = " ".join(name for flag, name in FLAG_NAMES.items() if flag & FAST_MATH)
 
 
 class Form(StrEnum):
@@ -109,7 +111,8 @@ class Camera:
             for inst in block:
                 if uniformity and uniformity.is_divergent(inst):
                     snapshot.divergent.append(len(rows))
-                rows.append(Row(Kind.INSTRUCTION, f"  {printer.instruction(inst)}", inst.location))
+                text = printer.instruction(inst).replace(_EVERY_FLOAT_FLAG, "fast")
+                rows.append(Row(Kind.INSTRUCTION, f"  {text}", inst.location))
             branch = Branch.UNKNOWN if len(block.succs) > 1 else Branch.NONE
             if branch and uniformity:
                 parts = uniformity.is_divergent(block.terminator)

@@ -55,7 +55,9 @@ class Profiler:
         has_room = waves < target.waves_per_simd
         full = replay(groups * rounds, target.waves_per_simd) if has_room else None
 
-        method = f"Replayed from {len(streams):,} of the {self._groups * self._group_waves:,} waves"
+        method = f"Replayed {len(streams):,} of the {self._groups * self._group_waves:,} waves"
+        if len(streams) < actual.resident:
+            method += ", repeated to fill the SIMD"
         if self._streams.cut_short:
             method += f", and only the first {_LONGEST_STREAM:,} instructions of each"
         time = {pc: actual.time[operation] for pc, operation in operations.items()}

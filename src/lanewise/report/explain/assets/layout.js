@@ -5,22 +5,22 @@
 const NODE = { width: 104, height: 34 };
 const GAP = { x: 12, y: 30 };
 const LANE_WIDTH = 2;
-const STRAIGHTENING_SWEEPS = 12;
+const STRAIGHTENING_SWEEPS = 6;
 
 /** From each block's successors: boxes, edges as lists of points, and the drawing's size. */
 function layOut(successors) {
   const { ranks, isBack } = rankBlocks(successors);
   const layers = [];
   const add = (rank, width) => {
-    const item = { rank, width, x: 0, above: new Set(), below: new Set() };
+    const item = { rank, width, x: 0, y: 0, key: 0, offset: 0, header: null, above: [], below: [] };
     (layers[rank] ??= []).push(item);
     return item;
   };
   const boxes = ranks.map((rank) => add(rank, NODE.width));
   const lanes = new Map();
   const lane = (key, rank) => {
-    if (!lanes.has(`${key} ${rank}`)) lanes.set(`${key} ${rank}`, add(rank, LANE_WIDTH));
-    return lanes.get(`${key} ${rank}`);
+    if (!lanes.has(key)) lanes.set(key, []);
+    return (lanes.get(key)[rank] ??= add(rank, LANE_WIDTH));
   };
 
   const edges = successors.flatMap((targets, from) =>
@@ -28,11 +28,12 @@ function layOut(successors) {
       const back = isBack(from, to);
       const [top, bottom] = back ? [ranks[to], ranks[from]] : [ranks[from] + 1, ranks[to] - 1];
       const way = [];
-      for (let rank = top; rank <= bottom; rank++) way.push(lane(`${to} ${back}`, rank));
+      for (let rank = top; rank <= bottom; rank++) way.push(lane(back ? ~to : to, rank));
       const chain = back ? way : [boxes[from], ...way, boxes[to]];
       chain.slice(1).forEach((item, index) => {
-        item.above.add(chain[index]);
-        chain[index].below.add(item);
+        if (item.above.includes(chain[index])) return;
+        item.above.push(chain[index]);
+        chain[index].below.push(item);
       });
       if (back) way[0].header = boxes[to];
       return { from, to, back, way: back ? way.reverse() : way };
@@ -87,14 +88,14 @@ function rankBlocks(successors) {
   return { ranks, isBack: (from, to) => ranks[to] <= ranks[from] };
 }
 
-function meanOf(items, value, otherwise) {
-  return items.size ? [...items].reduce((sum, item) => sum + value(item), 0) / items.size : otherwise;
+function meanX(items, otherwise) {
+  return items.length ? items.reduce((sum, item) => sum + item.x, 0) / items.length : otherwise;
 }
 
 function orderLayers(layers) {
   for (const side of ["above", "below", "above"]) {
     for (const layer of side === "above" ? layers : [...layers].reverse()) {
-      for (const item of layer) item.key = meanOf(item[side], (other) => other.x, item.x);
+      for (const item of layer) item.key = meanX(item[side], item.x);
       // A loop's way back ends just beside its header.
       for (const item of layer) if (item.header && side === "above") item.key = item.header.key;
       layer.sort((a, b) => a.key - b.key || !!a.header - !!b.header);
@@ -107,10 +108,8 @@ function straighten(layers) {
   for (let sweep = 0; sweep < STRAIGHTENING_SWEEPS; sweep++) {
     const side = sweep % 2 ? "above" : "below";
     for (const layer of side === "above" ? layers : [...layers].reverse()) {
-      spread(layer, (item) => {
-        const alike = [...item[side]].filter((other) => other.width === item.width);
-        return meanOf(new Set(alike), (other) => other.x, item.x);
-      });
+      // Blocks line up with blocks, and lanes with lanes.
+      spread(layer, (item) => meanX(item[side].filter((other) => other.width === item.width), item.x));
     }
   }
 }
@@ -122,15 +121,16 @@ function spread(layer, wishOf) {
   for (const item of layer) {
     item.offset = offset + item.width / 2;
     offset += item.width + GAP.x;
-    let pool = { items: [item], sum: wishOf(item) - item.offset };
-    const start = ({ items, sum }) => sum / items.length;
-    while (pools.length && start(pools.at(-1)) > start(pool)) {
+    const pool = { count: 1, sum: wishOf(item) - item.offset };
+    while (pools.length && pools.at(-1).sum / pools.at(-1).count > pool.sum / pool.count) {
       const last = pools.pop();
-      pool = { items: [...last.items, ...pool.items], sum: last.sum + pool.sum };
+      pool.count += last.count;
+      pool.sum += last.sum;
     }
     pools.push(pool);
   }
-  for (const { items, sum } of pools) {
-    for (const item of items) item.x = sum / items.length + item.offset;
+  let at = 0;
+  for (const { count, sum } of pools) {
+    for (const end = at + count; at < end; at++) layer[at].x = sum / count + layer[at].offset;
   }
 }

@@ -17,7 +17,6 @@ function element(tag, className = "", text = "") {
   return made;
 }
 
-const FAST_MATH = "nnan ninf nsz contract reassoc recip fewulp approx"; // Too long to repeat.
 const TOKEN = /[%$@][\w.]+|\b[vs]\[\d+:\d+\]|-?\b\d[\w.]*(?:[+-]\d+)?|[A-Za-z_.][\w.]*/g;
 const TOKEN_STYLES = [
   [/^(%|[vs](\d+$|\[)|vcc|exec|m0$)/, "value"],
@@ -34,7 +33,6 @@ const TOKEN_STYLES = [
 function tokenize(text) {
   const tokens = [];
   let end = 0;
-  text = text.replace(FAST_MATH, "fast");
   for (const match of text.matchAll(TOKEN)) {
     const before = text.slice(end, match.index);
     const isOp = match.index === 0 || before.endsWith("= ");
@@ -45,7 +43,7 @@ function tokenize(text) {
   return [...tokens, ["", text.slice(end)]];
 }
 
-/** A row has `kind`, `text`, `place` and `line`, and may have `tokens`, `live` and `marks`. */
+/** A row has `kind`, `text`, `place` and `line`, and may have `tokens`, `live`, `change`, `varies`. */
 class Listing {
   constructor(box, marksOf) {
     this.box = box;
@@ -60,7 +58,7 @@ class Listing {
   }
 
   show(rows) {
-    const widest = rows.reduce((most, row) => Math.max(most, row.text.replace(FAST_MATH, "fast").length), 0);
+    const widest = rows.reduce((most, row) => Math.max(most, row.text.length), 0);
     this.rows = rows;
     this.cursor = -1;
     this.sheet.style.height = `${rows.length * ROW_HEIGHT + 8}px`;
@@ -82,7 +80,8 @@ class Listing {
       const row = this.rows[this.first + offset];
       made.className = [
         "row",
-        row.marks ?? "",
+        row.change ?? "",
+        row.varies ? "varies" : "",
         row.kind === LABEL ? "label" : "",
         row.place === NOWHERE ? "" : "has-place",
         this.first + offset === this.cursor ? "cursor" : "",

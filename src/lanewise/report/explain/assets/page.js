@@ -41,7 +41,8 @@ function say(subject = "", text = KEYS + (pass ? PASS_KEYS : "")) {
 function explainRow(row) {
   if (row.opcode) {
     const live = row.facts ? `Live: ${counted(row.live, "VGPR")}, ${counted(row.sgprs, "SGPR")}` : "";
-    say(row.opcode, [data.help[row.opcode], row.facts, live].filter(Boolean).join("  ·  "));
+    const spelling = row.text.replace(/.* = /, "").trim().split(" ")[0];
+    say(spelling, [data.help[row.opcode], row.facts, live].filter(Boolean).join("  ·  "));
   } else if (row.tokens && row.place !== NOWHERE) {
     const count = code.rows.filter((other) => other.place === row.place).length;
     say(`line ${row.line}`, `${counted(count, "instruction")} in the final code.`);
@@ -89,6 +90,7 @@ function outlineValue(listing, token) {
 function showFile(number) {
   if (number === state.file) return;
   const places = new Map();
+  select("#file").title = data.files[number].name;
   data.places.forEach(([file, line], place) => file === number && places.set(line, place));
   state.file = select("#file").selectedIndex = number;
   source.show(
@@ -201,16 +203,19 @@ for (const listing of listings) {
   });
 }
 for (const panel of document.querySelectorAll("section")) {
+  const enlarge = panel.querySelector("h2").appendChild(element("button", "enlarge", "⤢"));
+  enlarge.title = enlarge.ariaLabel = "Enlarge or restore";
+  enlarge.addEventListener("click", () => panel.classList.toggle("large"));
   panel.addEventListener("mouseleave", () => hover(null));
 }
-for (const finding of document.querySelectorAll("#findings button")) {
+for (const finding of document.querySelectorAll("#findings li button")) {
   const place = Number(finding.dataset.place);
   finding.addEventListener("mouseenter", () => hover({ place }));
   finding.addEventListener("click", () => pin(place));
 }
 select("#find").addEventListener("input", () => find(true));
 select("#theme").addEventListener("click", toggleTheme);
-select("#file").append(...data.files.map((file) => element("option", "", file.name)));
+select("#file").append(...data.files.map((file) => element("option", "", file.name.split(/[/\\]/).at(-1))));
 select("#file").addEventListener("change", (event) => showFile(event.target.selectedIndex));
 select("#file").hidden = !data.files.length;
 

@@ -32,7 +32,8 @@ class PassHistory {
     let position = 0;
     return entries.map(({ number, marks = "" }) => {
       const varies = marks !== "removed" && hasBit(step.divergent, position++);
-      return { ...this.rowOf(number), varies, change: marks, marks: varies ? `${marks} varies` : marks };
+      const { kind, text, place, opcode, line } = this.rowOf(number);
+      return { kind, text, place, opcode, line, varies, change: marks };
     });
   }
 }
