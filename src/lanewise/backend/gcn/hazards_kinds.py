@@ -233,9 +233,8 @@ class MaskWrite:
             pairs = zip(step.instruction.uses, step.opcode.uses, strict=False)
             masks = registers(use for use, type in pairs if type.kind is Kind.MASK)
             masks |= VCC_BITS if VCC in step.opcode.reads else 0
-            return _trimmed(
-                (watched & ~written | masks & _ORDINARY_SGPRS, by_salu, by_valu | written)
-            )
+            # The VALU's own write does not end its earlier read, so the register stays watched.
+            return _trimmed((watched | masks & _ORDINARY_SGPRS, by_salu, by_valu | written))
         if step.opcode.unit is Unit.SMEM:
             return history
         return _trimmed((watched & ~written, by_salu | written, by_valu))
