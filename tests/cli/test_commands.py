@@ -186,6 +186,6 @@ def test_wrong_usage_exits_with_2(lanewise, line):
 
 
 def test_a_bug_exits_with_70_and_no_traceback(lanewise, monkeypatch):
-    monkeypatch.setattr("lanewise.backend.compile_module", lambda *_: 1 // 0)
+    monkeypatch.setattr("lanewise.backend.run_passes", lambda *_: 1 // 0)
     done = lanewise("compile double.comp")
     assert (done.status, "ZeroDivisionError" in done.err, "File" in done.err) == (70, True, False)

@@ -83,13 +83,21 @@ def test_a_finding_points_at_its_line_and_says_what_to_try(findings, kind):
 @pytest.mark.parametrize(
     "body",
     [
+        f"if (id / 64 * 32 + id % 32 >= n) return; float x = src[id]; {ONE_WAY * 3}",
         f"if (id >= n) return; float x = src[id]; {ONE_WAY}",
         f"float x = src[id]; if (n > 4) {{ {ONE_WAY} }} else {{ {OTHER_WAY} }}",
         f"for (uint i = id; i < n; i += 64) {{ float x = src[i]; {ONE_WAY} }}",
         "dst[id] = src[id % 7] + src[id * 4];",
         "float few[4] = {src[id], 1.0, 2.0, src[n]}; dst[id] = few[n];",
     ],
-    ids=["bounds check", "uniform branch", "grid stride", "constant divisor", "small array"],
+    ids=[
+        "tiled bounds",
+        "bounds check",
+        "uniform branch",
+        "grid stride",
+        "constant divisor",
+        "small array",
+    ],
 )
 def test_ordinary_code_has_no_finding(findings, body):
     assert findings(body) == {}
@@ -101,6 +109,16 @@ def test_divergence_is_traced_back_to_the_thread_id(findings):
     assert [note["line"] for note in notes[:2]] == [first + 1, first]
     assert "'x', which each lane reads" in notes[0]["message"] and "'id'" in notes[1]["message"]
     assert "thread id (x)" in notes[-1]["message"]
+
+
+def test_a_chain_gets_out_of_a_loop_that_feeds_itself(findings):
+    body = "float x = id; while (x < 100.0) x = x * x + sin(x); dst[id] = x;"
+    assert "thread id (x)" in findings(body)["divergent-loop"]["notes"][-1]["message"]
+
+
+def test_a_test_of_the_ids_low_bit_scatters_the_lanes(findings):
+    body = f"float x = src[id]; if (id % 2 == 0) {{ {ONE_WAY} x += other[id]; {OTHER_WAY} }}"
+    assert "by their id" in findings(body)["divergent-branch"]["message"]
 
 
 @pytest.mark.parametrize("opt", [0, 1])

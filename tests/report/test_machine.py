@@ -122,7 +122,7 @@ def test_a_dependent_chain_takes_as_long_as_llvm_mca_says(target, wave):
     flow = graph(text, target, wave)
     steps = flow.steps[:-1]
     theirs = benchmark.by_llvm_mca(steps, flow.target)
-    assert benchmark.modelled(steps) == pytest.approx(theirs, rel=0.15)
+    assert benchmark.modelled(steps, flow.target) == pytest.approx(theirs, rel=0.15)
 
 
 KERNELS = """

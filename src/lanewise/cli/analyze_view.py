@@ -92,8 +92,9 @@ def _one_target(row: Row, sources: Sources) -> Iterator[RenderableType]:
     mix = ", ".join(f"{count:,} {UNIT_NAMES[unit]}" for unit, count in row["mix"].items() if count)
     size = row["workgroup_size"]
     group = "x".join(map(str, size)) if size else f"up to {row['workgroup_lanes']}"
+    stage = f"compute, workgroup {group}" if row["stage"] == "compute" else row["stage"]
     for label, text in (
-        ("Target", f"{row['target']}, wave{row['wave_size']}, {row['stage']}, workgroup {group}"),
+        ("Target", f"{row['target']}, wave{row['wave_size']}, {stage}"),
         ("Code", f"{counted(row['instructions'], 'instruction')}, {row['code_bytes']:,} bytes"),
         ("Mix", mix),
         ("Registers", _registers(row)),

@@ -6,7 +6,7 @@ that come before it, and an index is taken to be aligned to its wave.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.interface import Interface
@@ -19,6 +19,10 @@ from lanewise.report.sources import line_of
 RUN_TIME = 1 << 62  # The stride of a lane's id times a number that is known only at run time.
 
 _KEEP_STRIDE = (ops.ZEXT, ops.SEXT, ops.TRUNC, ops.UMIN, ops.UMAX, ops.SMIN, ops.SMAX, ops.PHI)
+_IN_SEQUENCE = (System.LOCAL_ID, System.LANE_ID)
+_INPUTS = (ops.BARYCENTRIC, ops.INTERPOLATE, ops.FLAT_INPUT)  # Neighbouring pixels' are alike.
+_NO_NAMES = ("", "param")  # The second is glslang's for the copy of any argument.
+_ORDERINGS = (ops.ULT, ops.ULE, ops.SLT, ops.SLE)
 _SUMS = (ops.IADD, ops.PTRADD, ops.OR)
 _COUNTING = (*_KEEP_STRIDE, *_SUMS, ops.ISUB, ops.IMUL, ops.SHL, ops.LSHR, ops.ASHR, ops.SELECT)
 
@@ -54,23 +58,32 @@ class Lanes:
         used_at = next((link.location for link in reversed(links) if link.location), None)
         return [*kept, Note(used_at or root.location, _describe_root(root))]
 
-    def _causes(self, inst: Inst) -> Iterator[Inst]:
-        """As `Uniformity.cause`, but where there is a choice, through data or else along x."""
-        seen = {inst}
-        while True:
-            yield inst
-            cause = self.uniformity.cause.get(inst)
-            if cause and cause.op is not ops.BRANCH:
-                arguments = inst.args[:1] if inst.op is ops.STORE else [cause, *inst.args]
-                ways = [way for way in arguments if isinstance(way, Inst) and way not in seen]
-                cause = max(ways, key=self._interest, default=None)
-            if cause is None or cause in seen or not self.uniformity.is_divergent(cause):
-                return
-            seen.add(inst := cause)
+    def _causes(self, inst: Inst) -> list[Inst]:
+        """As `Uniformity.cause`, but by way of the nearest read, or else of the id along x."""
+        subject = inst.args[0]  # The condition, address or index.
+        path = [inst]
+        if isinstance(subject, Inst) and self.uniformity.is_divergent(subject):
+            wants_read = subject in self.from_data
+            path += self._way_back(subject, _is_read if wants_read else _is_id_along_x)
+        while cause := self.uniformity.cause.get(path[-1]):
+            path.append(cause)
+        return path
 
-    def _interest(self, inst: Inst) -> tuple[bool, bool, bool]:
-        varies = self.uniformity.is_divergent(inst)
-        return varies, inst in self.from_data, self.strides.get(inst) != 0
+    def _way_back(self, start: Inst, is_goal: Callable[[Inst], bool]) -> list[Inst]:
+        """The shortest through divergent arguments, or just the start if there is none."""
+        users: dict[Inst, Inst | None] = {start: None}
+        queue = [start]
+        for inst in queue:
+            if is_goal(inst):
+                path = [inst]
+                while user := users[path[-1]]:
+                    path.append(user)
+                return path[::-1]
+            for arg in inst.args:
+                if isinstance(arg, Inst) and arg not in users and self.uniformity.is_divergent(arg):
+                    users[arg] = inst
+                    queue.append(arg)
+        return [start]
 
     def _classify(self, inst: Inst) -> None:
         varying = [arg for arg in inst.args if self.uniformity.is_divergent(arg)]
@@ -90,13 +103,14 @@ class Lanes:
             self.patterned.add(inst)
         elif self._brings_data(inst):
             self.from_data.add(inst)
-        if not self.patterned.isdisjoint(varying):
+        is_bounds_check = inst.op in _ORDERINGS and not any(isinstance(a, Const) for a in inst.args)
+        if not self.patterned.isdisjoint(varying) and not is_bounds_check:
             self.patterned.add(inst)
 
     def _brings_data(self, inst: Inst) -> bool:
         """A read or a call does, and so does a loop that iterates more than a count."""
         if inst.op is not ops.PHI:
-            return inst.op.reads or inst.op.varies
+            return _is_read(inst)
         loop = self.uniformity.layout.forest.innermost.get(inst.block)
         if loop is None or loop.header is not inst.block:
             return False
@@ -126,7 +140,7 @@ class Lanes:
     def _stride(self, inst: Inst, varying: list[Value]) -> int | None:
         op = inst.op
         if op is ops.SYSTEM:
-            return int(inst.attr.axis == 0)
+            return int(inst.attr.axis == 0) if inst.attr.kind in _IN_SEQUENCE else None
         if not varying or any(arg not in self.strides for arg in varying):
             return None
         strides = [self.strides.get(arg, 0) for arg in inst.args]
@@ -146,6 +160,14 @@ class Lanes:
         return RUN_TIME if stride == RUN_TIME else scaled
 
 
+def _is_read(inst: Inst) -> bool:
+    return (inst.op.reads or inst.op.varies) and inst.op not in _INPUTS
+
+
+def _is_id_along_x(inst: Inst) -> bool:
+    return inst.op is ops.SYSTEM and inst.attr.axis == 0
+
+
 def name_of(inst: Inst) -> str:
     """The source variable that it holds, or else that one of its parts or phis does."""
     holders = (user for user in inst.users if user.op in (ops.EXTRACT, ops.PHI))
@@ -153,7 +175,7 @@ def name_of(inst: Inst) -> str:
 
 
 def _describe_link(inst: Inst) -> str:
-    name = f"'{inst.name}'" if inst.name else ""
+    name = f"'{inst.name}'" if inst.name not in _NO_NAMES else ""
     if inst.op is ops.BRANCH:
         return "depends on which way each lane went at this branch"
     if inst.op.reads:
@@ -165,10 +187,12 @@ def _describe_root(inst: Inst) -> str:
     if inst.op is ops.SYSTEM:
         is_thread_id = inst.attr.kind is System.LOCAL_ID
         what = f"thread id ({'xyz'[inst.attr.axis]})" if is_thread_id else inst.attr.kind
+        what = "pixel's position" if inst.attr.kind is System.FRAG_COORD else what
         return f"comes from the {what.replace('_', ' ')}"
     if inst.op is ops.LOAD and inst.attr.space in (Space.PRIVATE, Space.GENERIC):
         return "comes from memory that may be each lane's own"
     sources = {
+        **dict.fromkeys(_INPUTS, "an input of the pixel"),
         ops.PARAMETER: "an argument of a function that is not inlined",
         ops.CALL: "a call that is not inlined",
         ops.ATOMIC: "an atomic, which gives each lane its own result",

@@ -37,7 +37,10 @@ def of_registers(subject: Subject, watcher: Watcher) -> Iterator[Finding]:
     scalars = [temp for allocation in allocations for temp in allocation.spilled_sgprs]
     options = watcher.compilation.options
     asked_for = ", or lift the limit that you set" * bool(options.max_vgprs or options.min_waves)
-    yield from spills(subject, peak.location, _values(vectors, "VGPR", "spilled"), asked_for)
+    advice = _FEWER_VGPRS + asked_for
+    if watcher.compilation.linkage.graph.recursive:
+        advice = "turn the recursion into a loop: a recursive call keeps no register"
+    yield from spills(subject, peak.location, _values(vectors, "VGPR", "spilled"), advice)
     yield from scalar_spills(subject, None, _values(scalars, "SGPR", "spilled"))
     yield from pressure(subject, peak.location, len(peak.temps), _values(peak.temps, "VGPR"))
 
@@ -80,11 +83,11 @@ def scratch_array(location: Location | None, name: str, size: int) -> Finding:
 
 
 def spills(
-    subject: Subject, peak: Location | None, notes: Sequence[Note] = (), more_advice: str = ""
+    subject: Subject, peak: Location | None, notes: Sequence[Note] = (), advice: str = _FEWER_VGPRS
 ) -> Iterator[Finding]:
     if spilled := subject.stats.spilled_vgprs:
         message = f"pressure peaks here, and sends {counted(spilled, 'VGPR')} to scratch memory"
-        yield Finding("spill", peak, message, _FEWER_VGPRS + more_advice, 1, notes)
+        yield Finding("spill", peak, message, advice, 1, notes)
 
 
 def scalar_spills(
@@ -136,7 +139,7 @@ def of_workgroup(subject: Subject, watcher: Watcher | None) -> Iterator[Finding]
             subject.weight_of_waves(gain.waves),
             notes[:MOST_NOTES],
         )
-    if subject.kernel.interface.workgroup_size:
+    if stats.stage == "compute" and subject.kernel.interface.workgroup_size:
         yield from _workgroup_size(subject, watcher and watcher.compilation.module.entry.location)
 
 

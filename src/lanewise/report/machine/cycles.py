@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from lanewise.ir.order import reverse_postorder
 from lanewise.isa.opcodes import Unit
+from lanewise.report.machine.clock import WaveClock
 from lanewise.report.machine.costs import is_gcn
 from lanewise.report.machine.flow import CALLS, Block, FlowGraph, Loop, Step
 from lanewise.report.machine.trips import count_trips
@@ -98,44 +99,13 @@ class Cycles:
             for called in self._called(block, longest):
                 own.update(called.units)
         weights = {block: own.total() * self.runs(block, longest) for block, own in units.items()}
-        path, clock = PathCycles(), WaveClock()
+        path, clock = PathCycles(), WaveClock(self.graph.target)
         for block in _extreme_path(self.graph.blocks[0], weights, longest):
             runs = path.runs[block] = self.runs(block, longest)
             path.units.update({unit: runs * cycles for unit, cycles in units[block].items()})
             in_calls = sum(called.latency for called in self._called(block, longest))
             path.latency += runs * (clock.run(block.steps) + in_calls)
         return path
-
-
-class WaveClock:
-    """One wave alone on its SIMD."""
-
-    def __init__(self) -> None:
-        self.now = 0
-        self._pending: list[tuple[int, int]] = []  # Registers, and when they will be written.
-        self._trans_free = 0
-
-    @property
-    def all_done(self) -> int:
-        """The cycle at which every result so far is there."""
-        return max([self.now, *(done for _, done in self._pending)])
-
-    def run(self, steps: list[Step]) -> int:
-        """Issue the steps in order, and give the cycles that passed."""
-        before = self.now
-        for step in steps:
-            start, cost = self.now, step.cost
-            for registers, done in self._pending:
-                if done > start and registers & step.reads:
-                    start = done
-            if cost.unit is Unit.TRANS:
-                start = max(start, self._trans_free)
-                self._trans_free = start + cost.busy
-            self.now = start + cost.issue
-            self._pending = [entry for entry in self._pending if entry[1] > self.now]
-            if step.writes:
-                self._pending.append((step.writes, start + cost.latency))
-        return self.now - before
 
 
 def instruction_mix(graph: FlowGraph) -> dict[str, int]:

@@ -102,7 +102,8 @@ def _spare_merged_writes(graph: FlowGraph, after: dict[Step, int], kills: dict[S
 
 def _written_before(graph: FlowGraph) -> dict[Block, int]:
     """The registers that may hold a value on entry to each block."""
-    is_kernel = any(loaded.kernel.symbol == graph.name for loaded in graph.code.kernels)
+    kernels = (it.kernel for it in graph.code.kernels if it.kernel.interface.stage == "compute")
+    is_kernel = any(kernel.symbol == graph.name for kernel in kernels)
     before = dict.fromkeys(graph.order, _AT_LAUNCH if is_kernel else _SGPRS | VGPRS)
     own = dict.fromkeys(graph.order, 0)
     for block in graph.order:
