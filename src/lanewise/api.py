@@ -274,9 +274,28 @@ def compile_pair(
 
 
 def optimized_ir(source: Path | str | bytes, settings: Settings, watch: Watch | None = None) -> str:
+    from lanewise.ir.text import format_module
+
+    return _optimized(format_module, source, settings, watch)
+
+
+def amd_il(source: Path | str | bytes, settings: Settings, watch: Watch | None = None) -> str:
+    from lanewise.frontend.amdil.writer import write_il
+
+    # Combining a wave's atomics takes wave operations, which IL lacks.
+    disabled = settings.compiler.disabled_passes | {"uniform-atomics"}
+    settings = replace(settings, compiler=replace(settings.compiler, disabled_passes=disabled))
+    return _optimized(write_il, source, settings, watch)
+
+
+def _optimized(
+    write: Callable[[Module], str],
+    source: Path | str | bytes,
+    settings: Settings,
+    watch: Watch | None,
+) -> str:
     from lanewise.backend import portable_options
     from lanewise.backend.gcn.state import Compilation
-    from lanewise.ir.text import format_module
     from lanewise.passes.pipeline import optimize
 
     opened, _ = _open(source, settings)
@@ -284,7 +303,11 @@ def optimized_ir(source: Path | str | bytes, settings: Settings, watch: Watch | 
         module = _translate(opened, None, settings)
         observer = watch(Compilation(module, settings.compiler)) if watch else None
         optimize(module, portable_options(settings.compiler), observer)
-        return format_module(module)
+        try:
+            return write(module)
+        except InputError as error:
+            error.location = error.location or opened.source.location
+            raise
 
 
 def annotated_isa(shader: Shader, source: bool, encodings: bool, live: bool) -> str:

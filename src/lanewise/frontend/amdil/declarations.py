@@ -41,7 +41,7 @@ INTERPOLATION_MODES = {
 }
 _FORMATS = ("float", "unorm", "snorm", "sint", "uint", "srgb", "mixed", "unknown")
 _POSITIONS = ("position", "wincoord")
-_MAX_INPUTS, _MAX_OUTPUTS = 32, 8
+MAX_INPUTS, _MAX_OUTPUTS = 32, 8
 _INTEGER = re.compile(r"[-+]?(0x[0-9a-f]{1,8}|[0-9]{1,10})")
 _REAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?f?")
 
@@ -207,7 +207,7 @@ class Declarations:
             return
         if file not in (("o",) if is_output else ("v", "vWinCoord")):
             raise UnsupportedError(f"{text.text} is not supported here", text.location)
-        if number >= (_MAX_OUTPUTS if is_output else _MAX_INPUTS):
+        if number >= (_MAX_OUTPUTS if is_output else MAX_INPUTS):
             raise text.error(f"there is no register {file}{number}")
         if usage not in (None, "generic", "color", *(() if is_output else _POSITIONS)):
             raise UnsupportedError(f"the usage {usage} is not supported")
