@@ -1,4 +1,4 @@
-"""Every example runs on the emulator, matches NumPy, and assembles with LLVM to our bytes.
+"""Every compute example runs on the emulator, matches NumPy, and assembles with LLVM to our bytes.
 
 Each check is named after its example, and gets a function that runs it.
 """
@@ -12,11 +12,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lanewise
-from lanewise.frontend.languages import language_of_path
 from tests.support.llvm_mc import assert_assembles
 
+pytestmark = pytest.mark.usefixtures("warm_glslang")
+
 FOLDER = Path(__file__).parents[2] / "examples"
-EXAMPLES = {path.stem: path for path in sorted(FOLDER.iterdir()) if language_of_path(path)}
+EXAMPLES = {
+    path.stem: path
+    for path in sorted(FOLDER.iterdir())
+    if path.suffix in (".hlsl", ".slang", ".comp")
+}
 
 
 def floats(random, *shape, low=-1.0, high=1.0):

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import lanewise
 from tests.support.shaders import LANES, glsl
 
+pytestmark = pytest.mark.usefixtures("warm_glslang")
+
 lanes = np.arange(LANES)
 
 

@@ -8,6 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.support.shaders import LANES, evaluate
 
+pytestmark = pytest.mark.usefixtures("warm_glslang")
+
 random = np.random.default_rng(2)
 
 

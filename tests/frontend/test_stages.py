@@ -6,12 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lanewise
 from lanewise import InputError, frontend
+from lanewise.api import Settings
 from lanewise.frontend import EntryPoint, SourceOptions
 from lanewise.frontend.link import link
 from lanewise.ir import ops
 from lanewise.ir.attributes import OutputKind
 from lanewise.ir.nodes import Undef
 from lanewise.ir.text import format_module, parse_module
+from lanewise.passes.pipeline import optimize
 from tests.support.shaders import glsl
 
 SIZE = 4
@@ -88,6 +90,13 @@ def test_hlsl_draws():
     assert_allclose(picture, expected * (X > 0)[..., None], atol=1e-6)
 
 
+def test_a_conditional_discard_needs_no_branch():
+    module = frontend.translate(HLSL, SourceOptions(stage="fragment"))
+    optimize(module, Settings.of().compiler)
+    (block,) = module.entry.blocks
+    assert [inst.args[0].op for inst in block if inst.op is ops.DEMOTE] == [ops.FLT]
+
+
 def test_an_input_that_is_only_evaluated_elsewhere_is_linked():
     pixel = """
         struct Seen { float2 at : TEXCOORD1; };
@@ -107,9 +116,10 @@ def test_glsl_1_10_draws():
             unread = 1.0; turn = mat2(1, 2, 3, 4); place = gl_Vertex.xy;
         }"""
     fragment = """
-        varying vec2 place; varying mat2 turn;
+        invariant varying vec2 place; varying mat2 turn;
         uniform sampler2D texture;
-        uniform float scale[2] = float[](2.0, 3.0), bias;
+        uniform float scale[] = float[](2.0, 3.0);
+        uniform float spare = 1.0, bias;
         float round(float x) { return x + float(__VERSION__); }
         void main() {
             if (place.y > 0.5) discard;
@@ -169,6 +179,12 @@ def test_an_input_without_an_output_is_a_link_error():
     fragment = stage("varying vec4 lost; void main() { gl_FragColor = lost; }", "fragment")
     with pytest.raises(InputError, match="no output for the input 'lost'"):
         link(vertex, fragment)
+
+
+def test_old_glsl_keeps_its_source_lines():
+    module = stage("#version 120\nvoid main() {\n gl_Position = -gl_Vertex; }", "vertex")
+    negations = [i for f in module.functions for i in f.instructions() if i.op is ops.FNEG]
+    assert {inst.location[:2] for inst in negations} == {("<source>", 3)}
 
 
 def test_errors_in_old_glsl_keep_their_line_and_names():

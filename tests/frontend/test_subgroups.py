@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 
 from tests.support.shaders import LANES, evaluate
 
+pytestmark = pytest.mark.usefixtures("warm_glslang")
+
 values = np.random.default_rng(3).integers(1, 1000, LANES, np.int32)
 
 # A lane takes the `break` in round v % 3, together with only those that take it then.

@@ -22,7 +22,8 @@ _NEWER_NAMES = {
     120: "transpose outerProduct centroid invariant mat2x2 mat2x3 mat2x4 mat3x2 mat3x3 mat3x4 "
     "mat4x2 mat4x3 mat4x4",
     130: "round roundEven trunc modf isnan isinf sinh cosh tanh asinh acosh atanh texture "
-    "textureSize textureLod textureProj textureGrad texelFetch flat smooth noperspective",
+    "textureSize textureLod textureProj textureGrad texelFetch flat smooth noperspective "
+    "lowp mediump highp precision",
     140: "inverse layout",
     150: "determinant",
     400: "fma frexp ldexp bitCount findLSB findMSB sample patch precise subroutine",
@@ -33,6 +34,7 @@ _NEWER_NAMES = {
 _OLD_SAMPLING = re.compile(
     r"\b(texture|shadow)(?:[123]D|Cube)(?:Rect|Array)?(Proj)?(Lod|Grad)?(?:ARB|EXT|OES)?(?=\s*\()"
 )
+_INVARIANT_INPUT = re.compile(r"\binvariant[ \t]+(?:(?=(?:centroid|varying|in)\b)|[\w, ]+;)")
 _FIXED_TRANSFORM = r"\bftransform[ \t]*\([ \t]*\)"
 _TRANSFORM = "(gl_ModelViewProjectionMatrix * gl_Vertex)"
 _SYNONYMS = {"gl_FragDepthEXT": "gl_FragDepth", "gl_InstanceIDARB": "gl_InstanceID"}
@@ -122,7 +124,9 @@ def modernize(staging: Staging, stage: str) -> None:
     changes |= {"__VERSION__": str(version), "attribute": "in"}
     changes["varying"] = "out" if stage == "vertex" else "in"
     for name, text in staging.texts.items():
-        staging.texts[name] = _rewrite(text, changes)
+        # Only outputs can be invariant now, and that is where it matters.
+        plain = _INVARIANT_INPUT.sub("", text) if stage == "fragment" else text
+        staging.texts[name] = _rewrite(plain, changes)
     inputs = {name: text for name, text in _SHADERTOY_INPUTS.items() if shadertoy and name in words}
     declarations = [
         text.format(changes.get(name, name))

@@ -31,10 +31,19 @@ def repeat_initializers(staging: Staging) -> None:
             return found[0]
         parts = _split(without_comments(found[2]))
         copy = found[1] + ",".join(_PREFIX + part.strip() for part in parts)
-        return f"{found[0]} {' '.join(copy.split())};"
+        return f"{_sized(found[0], parts)} {' '.join(copy.split())};"
 
     for name, text in staging.texts.items():
         staging.texts[name] = _COMMENT_OR_DECLARATION.sub(repeat, text)
+
+
+def _sized(declaration: str, declarators: list[str]) -> str:
+    """Without its initialiser, an array needs its length spelt out."""
+    head, equals, initializer = declaration.partition("=")
+    elements = re.search(r"[({](.*)[)}]", declarators[0], re.DOTALL)
+    if elements and len(declarators) == 1:
+        head = re.sub(r"\[ *\]", f"[{len(_split(elements[1]))}]", head, count=1)
+    return head + equals + initializer
 
 
 def _split(declarators: str) -> list[str]:

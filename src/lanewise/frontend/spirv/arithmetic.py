@@ -20,7 +20,7 @@ from lanewise.ir import flags, ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.nodes import Value
 from lanewise.ir.ops import Op
-from lanewise.ir.types import B16, B32, BY_WIDTH
+from lanewise.ir.types import B1, B16, B32, BY_WIDTH
 
 Scalar = Callable[..., Value]
 
@@ -37,6 +37,11 @@ def _swapped(op: Op) -> Scalar:
 
 def _shift(op: Op) -> Scalar:
     return lambda b, x, count: b(op, x, b.resize(count, B32))
+
+
+def _differ(b: Builder, *sides: Value) -> Value:
+    # glslang compares an array of uniform bools without converting them from integers.
+    return b(ops.XOR, *(x if x.type is B1 else b(ops.INE, x, 0) for x in sides))
 
 
 def _float_test(op: Op, swap: bool = False, invert: bool = False) -> Scalar:
@@ -79,8 +84,8 @@ _SCALAR: dict[str, Scalar] = {
     "BitFieldSExtract": partial(integers.extract_field, signed=True),
     "BitFieldUExtract": partial(integers.extract_field, signed=False),
     "BitReverse": applying(ops.BIT_REVERSE),
-    "LogicalEqual": lambda b, x, y: b(ops.NOT, b(ops.XOR, x, y)),
-    "LogicalNotEqual": applying(ops.XOR),
+    "LogicalEqual": lambda b, x, y: b(ops.NOT, _differ(b, x, y)),
+    "LogicalNotEqual": _differ,
     "LogicalOr": applying(ops.OR),
     "LogicalAnd": applying(ops.AND),
     "LogicalNot": applying(ops.NOT),

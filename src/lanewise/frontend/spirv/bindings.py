@@ -158,7 +158,11 @@ class Bindings:
         variable = self.declared.variables[id]
         held, count = descriptor_type(variable.type)
         if not self._is_resource(variable.storage, variable.type):
-            what = held.name if held.form is Form.UNSUPPORTED else "a uniform outside a block"
+            what = (
+                held.name
+                if held.form is Form.UNSUPPORTED
+                else "a uniform struct that holds samplers"
+            )
             raise UnsupportedError(f"{what} is not supported")
         decorations = self.declared.decorations_of(id)
         binding = Binding("", _kind(variable.storage, held), count=count)

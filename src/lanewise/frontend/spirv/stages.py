@@ -74,7 +74,9 @@ def _ports(
     context: Context, listed: list[int], storage: Storage, accesses: dict[Variable, list[Inst]]
 ) -> tuple[list[Port], Located]:
     """All the ports of one direction, and those that are read or written."""
-    lasting, declared, used = context.program.allocator.lasting, [], []
+    lasting = context.program.allocator.lasting
+    declared: list[Port] = []
+    used: Located = []
     for id, found in context.declared.variables.items():
         if found.storage == storage and (id in lasting or id in listed):
             ports = ports_of(context.declared, id)
@@ -97,7 +99,8 @@ def _accesses(module: Module) -> dict[Variable, list[Inst]]:
 
 def _touched(ports: list[Port], users: list[Inst], ignored: ops.Op) -> list[Port]:
     """An access by a variable index may reach all of the member that it starts in."""
-    offsets, members = set(), set()
+    offsets: set[int] = set()
+    members: set[int | None] = set()
     member_at = {port.offset: port.member for port in ports}
     pending = [(user, True) for user in users]
     while pending:
