@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from lanewise.backend.gcn.select.calls import received
 from lanewise.backend.gcn.select.conditions import choose
 from lanewise.backend.gcn.select.emitter import ZERO, Piece, Pieces, constant_pieces
@@ -9,8 +11,8 @@ from lanewise.backend.gcn.select.integers import bit_field, dword_op
 from lanewise.backend.gcn.select.modifiers import narrow_field, vector_op
 from lanewise.backend.gcn.select.packed import packed_arithmetic
 from lanewise.backend.gcn.select.selector import Handlers, Mask, Selector, dwords_of
-from lanewise.ir import ops
-from lanewise.ir.nodes import Inst, Value
+from lanewise.ir import floats, ops
+from lanewise.ir.nodes import Const, Inst, Value, const
 from lanewise.ir.types import B1, B16, B32, B64
 
 
@@ -46,8 +48,10 @@ def _pack(s: Selector, inst: Inst) -> Pieces:
             return s.salu("s_pack_ll_b32_b16", low, high)
         upper = s.salu("s_lshl_b32", high, low.type.bits)
         return s.salu("s_or_b32", s.salu("s_and_b32", low, low.type.mask), upper)
-    if low.op is ops.F2H_RTZ and high.op is ops.F2H_RTZ:
-        return vector_op(s, "v_cvt_pkrtz_f16_f32", low.args[0], high.args[0])
+    if ops.F2H_RTZ in (low.op, high.op):
+        first, second = _before_rounding(low), _before_rounding(high)
+        if first is not None and second is not None:
+            return vector_op(s, "v_cvt_pkrtz_f16_f32", first, second)
     if low.type is B16 and (result := packed_arithmetic(s, low, high)):
         return result
     if "v_perm_b32" not in s.opcodes:
@@ -56,6 +60,13 @@ def _pack(s: Selector, inst: Inst) -> Pieces:
     if len({piece for piece, _ in places}) > 2:
         places = _byte_places(s, inst, deep=False)
     return _permute_bytes(s, places)
+
+
+def _before_rounding(half: Value) -> Value | None:
+    """A float that becomes this half when it is rounded toward zero."""
+    if isinstance(half, Const) and math.isfinite(half.real):
+        return const(B32, floats.to_bits(half.real, 32))
+    return half.args[0] if half.op is ops.F2H_RTZ else None
 
 
 def _byte_places(s: Selector, pack: Value, deep: bool) -> list[tuple[Piece, int]]:
