@@ -16,7 +16,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# All of piglit's OpenCL and compute tests, and darktable. docs/testing.md says what they need.
+# All of piglit's tests that apply, darktable and Shadertoy. docs/testing.md says what they need.
 TARGET ?= gfx1030
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PIGLIT = --target $(TARGET) --jobs $(JOBS) --known --brief
@@ -24,6 +24,8 @@ conformance: $(INSTALLED)
 	$(BIN)/python -m conformance.opencl $(PIGLIT) --compiler llvm
 	$(BIN)/python -m conformance.opencl $(PIGLIT)
 	$(BIN)/python -m conformance.compute $(PIGLIT)
+	$(BIN)/python -m conformance.graphics $(PIGLIT) --warm-glslang
+	$(BIN)/python -m conformance.shadertoy --target $(TARGET)
 	$(BIN)/python -m conformance.darktable --target $(TARGET) --at-least 285
 
 $(INSTALLED): pyproject.toml

@@ -12,7 +12,8 @@ from pathlib import Path
 from conformance import glslang_library, harness
 from conformance.graphics_format import DrawTest, find_draw_tests, read_draw_test
 from conformance.graphics_script import DrawScript
-from lanewise.api import Settings, compile_pair
+from lanewise.api.compiling import compile_pair
+from lanewise.api.settings import Settings
 
 
 def run_file(path: Path, name: str, options: argparse.Namespace) -> list[harness.Result]:

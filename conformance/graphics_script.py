@@ -12,7 +12,7 @@ from conformance.compute_format import ShaderTest
 from conformance.compute_script import Array, Script, ScriptError, command, words_of
 from conformance.graphics_format import DrawTest
 from conformance.opencl_format import parse_numbers
-from lanewise.api import interface_of
+from lanewise.api.shader import interface_of
 from lanewise.emulator.dispatch import Options
 from lanewise.interface import ArrayLayout, Binding, Layout, StructLayout
 from lanewise.runtime.draw.draw import Geometry, draw

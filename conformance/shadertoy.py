@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from PIL import Image
 
 import lanewise
 from conformance import cache, mesa
-from lanewise.api import interface_of
+from lanewise.api.shader import interface_of
 
 Picture = NDArray[np.uint8]
 
@@ -27,6 +28,8 @@ _TIME = 7.3
 _TOLERANCE = 3  # Of 255, in each of red, green and blue.
 _LEAST_SHARE = 0.99  # Of the pixels.
 _SHEET_COLUMNS = 4
+_HASH_GAIN = re.compile(r"\b43758\.\d*")
+_MATCHES, _BUT_FOR_HASH, _DIFFERS = "matches", "matches but for its hash", "differs"
 
 
 class Toy(NamedTuple):
@@ -72,15 +75,40 @@ def _sound() -> Picture:
     return np.stack([grey, grey, grey, np.full_like(grey, 255)], -1).astype(np.uint8)
 
 
-def draw_both(toy: Toy, options: argparse.Namespace) -> tuple[Picture, Picture]:
-    text = toy.path.read_text(errors="replace")
+def draw_both(toy: Toy, text: str, options: argparse.Namespace) -> tuple[Picture, Picture]:
     theirs = mesa.draw_shadertoy(text, options.size, _TIME, toy.channels)
-
-    shader = lanewise.compile(toy.path, options.target, wave=options.wave)
+    shader = lanewise.compile(
+        text, options.target, stage="fragment", wave=options.wave, language="glsl"
+    )
     known = {binding.name for binding in interface_of(shader).bindings}
     bound = {f"iChannel{n}": data for n, data in toy.channels.items() if f"iChannel{n}" in known}
     ours = lanewise.render(shader, size=options.size, bindings=bound, time=_TIME)
     return ours[:, :, :3], theirs[:, :, :3]
+
+
+def closeness(ours: Picture, theirs: Picture) -> float:
+    return float(np.mean(abs(ours.astype(int) - theirs).max(2) <= _TOLERANCE))
+
+
+def compare(toy: Toy, options: argparse.Namespace) -> tuple[str, str, tuple[Picture, Picture]]:
+    """The verdict, the figures behind it, and both pictures.
+
+    `fract(sin(x) * 43758.5)` makes noise of the last bits of a sine, on which no two GPUs agree.
+    A shader that differs is drawn again with that gain turned down, to see if it is the only cause.
+    """
+    text = toy.path.read_text(errors="replace")
+    pair = draw_both(toy, text, options)
+    figures = f"{closeness(*pair):7.2%} of the pixels"
+    if closeness(*pair) >= _LEAST_SHARE:
+        return _MATCHES, figures, pair
+    if _HASH_GAIN.search(text):
+        tamed = closeness(*draw_both(toy, _HASH_GAIN.sub("1.7", text), options))
+        return (
+            _BUT_FOR_HASH if tamed >= _LEAST_SHARE else _DIFFERS,
+            f"{figures}; {tamed:.2%} with a tame hash",
+            pair,
+        )
+    return _DIFFERS, figures, pair
 
 
 def contact_sheet(pairs: list[tuple[Picture, Picture]]) -> Any:
@@ -107,35 +135,25 @@ def main() -> int:
     add("--package", type=Path, help="the unpacked package (default: download it)")
     add("--target", default="gfx1030")
     add("--wave", type=int, choices=(32, 64))
-    add("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(96, 54))
+    add("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(64, 36))
     add("--sheet", type=Path, metavar="PNG", help="write the pictures side by side")
-    add("--known", type=Path, help="a list of the shaders that are expected to differ")
     options = parser.parse_args()
-    lines = options.known.read_text().splitlines() if options.known else []
-    known = {line.partition("#")[0].strip() for line in lines}
     toys = find_toys(options.package)
     toys = [t for t in toys if any(re.search(f, t.name) for f in options.filters or [""])]
-    pairs, matched, unexpected = [], 0, 0
+    pairs, verdicts = [], Counter[str]()
     for toy in toys:
         try:
-            pairs.append(draw_both(toy, options))
+            verdict, figures, pair = compare(toy, options)
+            pairs.append(pair)
         except (lanewise.Error, mesa.MesaError) as error:
-            print(f"{toy.name:24} failed: {error}", flush=True)
-            unexpected += 1
-            continue
-        difference = abs(pairs[-1][0].astype(int) - pairs[-1][1]).max(2)
-        share = np.mean(difference <= _TOLERANCE)
-        matched += share >= _LEAST_SHARE
-        unexpected += share < _LEAST_SHARE and toy.name not in known
-        verdict = "" if share >= _LEAST_SHARE else "  differs"
-        print(
-            f"{toy.name:24} {share:7.2%} close, mean error {difference.mean():.2f}{verdict}",
-            flush=True,
-        )
-    print(f"{matched} of {len(toys)} match {mesa.renderer()}")
+            verdict, figures = _DIFFERS, str(error)
+        verdicts[verdict] += 1
+        print(f"{toy.name:24} {verdict:25} {figures}", flush=True)
+    totals = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+    print(f"{len(toys)} shaders against {mesa.renderer()}: {totals}")
     if options.sheet and pairs:
         contact_sheet(pairs).save(options.sheet)
-    return 1 if unexpected or not toys else 0
+    return 1 if verdicts[_DIFFERS] or not toys else 0
 
 
 if __name__ == "__main__":

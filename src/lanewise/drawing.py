@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lanewise import api
-from lanewise.api import PathLike, Settings, Shader
-from lanewise.errors import InputError
+from lanewise.api.compiling import compile_pair, compile_source
+from lanewise.api.guards import our_fault
+from lanewise.api.settings import PathLike, Settings, emulator_options, path_or_text
+from lanewise.api.shader import Shader, interface_of
+from lanewise.errors import InputError, Location
 
 if TYPE_CHECKING:
     from lanewise.runtime.draw.request import Loaded
@@ -44,7 +47,7 @@ def render(
     from lanewise.runtime.draw.request import Request
 
     settings = Settings.of(target, color_formats=color_formats)
-    options = api.emulator_options(checks, step_budget)
+    options = emulator_options(checks, step_budget)
     request = Request(
         size=size,
         outputs=list(output) if isinstance(output, list | tuple) else [output],
@@ -60,7 +63,7 @@ def render(
         convention=convention,
     )
     pixel_shader, vertex_shader = compile_stages(fragment, vertex, settings)
-    with api.our_fault(f"drawing with {pixel_shader._file}"):
+    with our_fault(f"drawing with {pixel_shader._file}"):
         loaded: Loaded | None = vertex_shader._loaded if vertex_shader else None
         arrays = request.fulfil(pixel_shader._loaded, loaded, bindings or {}, options)
     return arrays if isinstance(output, list | tuple) else arrays[0]
@@ -70,9 +73,11 @@ def compile_stages(
     fragment: Stage, vertex: Stage | None, settings: Settings, vertex_entry: str | None = None
 ) -> tuple[Shader, Shader | None]:
     """Two sources are linked. Shaders that are already compiled stay as they are."""
+    _check_stage(fragment, "fragment")
+    _check_stage(vertex, "vertex")
     if vertex is not None and not isinstance(vertex, Shader) and not isinstance(fragment, Shader):
-        sources = api.path_or_text(fragment), api.path_or_text(vertex)
-        return api.compile_pair(*sources, settings, vertex_entry)
+        sources = path_or_text(fragment), path_or_text(vertex)
+        return compile_pair(*sources, settings, vertex_entry)
     pixel_shader = _shader(fragment, settings.for_stage("fragment", settings.source.entry))
     if vertex is None:
         return pixel_shader, None
@@ -81,9 +86,19 @@ def compile_stages(
 
 
 def _shader(given: Stage, settings: Settings) -> Shader:
-    if not isinstance(given, Shader):
-        return api.compile_source(api.path_or_text(given), settings)
-    stage, wanted = api.interface_of(given).stage, settings.source.stage
+    if isinstance(given, Shader):
+        return given
+    return compile_source(path_or_text(given), settings)
+
+
+def _check_stage(given: Stage | None, wanted: str) -> None:
+    from lanewise.frontend.languages import stage_of_path
+
+    if isinstance(given, Shader):
+        name, stage = given._file, interface_of(given).stage
+    elif given is not None and isinstance(path := path_or_text(given), Path):
+        name, stage = str(path), stage_of_path(path) or wanted
+    else:
+        return
     if stage != wanted:
-        raise InputError(f"{given._file} is a {stage} shader, where a {wanted} shader belongs")
-    return given
+        raise InputError(f"is a {stage} shader, where a {wanted} shader belongs", Location(name))

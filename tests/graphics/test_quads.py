@@ -14,7 +14,10 @@ COVERED = COLUMN + ROW >= 8
 
 
 def test_coarse_and_fine_derivatives(chip):
-    body = "float f = p.x * p.x * p.y; o = vec4(dFdxFine(f), dFdyFine(f), dFdxCoarse(f), dFdyCoarse(f));"
+    body = """
+        float f = p.x * p.x * p.y;
+        o = vec4(dFdxFine(f), dFdyFine(f), dFdxCoarse(f), dFdyCoarse(f));
+    """
     left, top = COLUMN // 2 * 2 + 0.5, ROW // 2 * 2 + 0.5
     expected = [(2 * left + 1) * Y, X * X, (2 * left + 1) * top, left * left]
     found = draw(chip, fragment(body), vertex(), bindings=LOWER_RIGHT)
@@ -48,7 +51,8 @@ def test_helpers_and_demoted_lanes_feed_derivatives_but_write_nothing(chip):
     body = """
         if (at.x % 2 == 0) demote;
         atomicAdd(hits[at.y * 8 + at.x], 1);
-        o = vec4(dFdxFine(p.x * 3), helperInvocationEXT(), dFdxFine(float(helperInvocationEXT())), 1);
+        float helps = float(helperInvocationEXT());
+        o = vec4(dFdxFine(p.x * 3), helps, dFdxFine(helps), 1);
     """
     hits = np.zeros((8, 8), np.int32)
     source = fragment(body, "buffer Hits { int hits[]; };")

@@ -59,7 +59,7 @@ def test_a_shadertoy_picture_and_its_texture_are_upright(tmp_path, monkeypatch, 
     Image.fromarray(texture).save("in.png")
     command = "render toy.glsl --size 8x4 --time 1 --bind iChannel0=in.png -o out.png"
     assert run_command([*command.split(), "--heat-map", "heat.npy"]) == 0
-    assert (np.array(Image.open("out.png")) == texture + [0, 255, 0]).all()
+    assert (np.array(Image.open("out.png")) == texture + np.array([0, 255, 0])).all()
     steps = np.diff(np.load("heat.npy"), axis=1)
     assert (steps[:, 1:] == steps[0, 1]).all() and steps[0, 1] > 0
     assert "instructions for a pixel" in capsys.readouterr().err
@@ -94,14 +94,17 @@ def test_linking_drops_outputs_and_formats_choose_the_export():
         lanewise.render(packed, lanewise.compile(vertex()))
 
 
-def test_analyze_counts_interpolation_textures_and_exports(tmp_path, capsys):
+def test_analyze_counts_textures_and_exports(tmp_path, capsys):
     source = fragment(
         "o = texture(t, uv);", "uniform sampler2D t; layout(location = 0) in vec2 uv;"
     )
     (tmp_path / "a.frag").write_text(source)
     assert run_command(["analyze", str(tmp_path / "a.frag"), "--json", "--no-cache"]) == 0
     [row] = json.loads(capsys.readouterr().out)["shaders"]
-    assert row["stage"] == "fragment"
+    assert (row["stage"], row["mix"]["vmem"], row["mix"]["export"]) == ("fragment", 1, 1)
+    assert row["cycle_model"]["longest"]["units"]["export"] > 0
+    with pytest.raises(lanewise.InputError, match="where a vertex shader belongs"):
+        lanewise.render(tmp_path / "a.frag", tmp_path / "a.frag")
 
 
 @pytest.mark.parametrize(

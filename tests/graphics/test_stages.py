@@ -24,7 +24,8 @@ def test_interpolation_modes(chip):
     first = vertex(body, "layout(location = 1) in float value;" + VARYINGS.format("out"))
     body = """
         o = vec4(smooth_value.x, linear_value, flat_value, centroid_value + smooth_value.y);
-        more = vec4(gl_FragCoord.zw, gl_FrontFacing, interpolateAtOffset(linear_value, vec2(0.25, 0)));
+        float aside = interpolateAtOffset(linear_value, vec2(0.25, 0));
+        more = vec4(gl_FragCoord.zw, gl_FrontFacing, aside);
     """
     second = fragment(body, "layout(location = 1) out vec4 more;" + VARYINGS.format("in"))
     positions = (BIG + np.outer([0.25, 0.5, 0.75], [0, 0, 1, 0])) * w[:, None]

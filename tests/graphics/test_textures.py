@@ -40,7 +40,8 @@ def test_every_dimension(chip):
         o = vec4(texture(line, uv.x).r, texture(plane, uv).r, texture(volume, vec3(uv, 0.6)).r,
                  texture(lines, vec2(uv.x, 1.6)).r);
         more = vec4(texture(planes, vec3(uv, at.x % 3)).r, texture(cube, vec3(1, -st.y, -st.x)).r,
-                    texture(cubes, vec4(st.x, -1, -st.y, 1)).r, texelFetch(samples, at, at.y % 4).r);
+                    texture(cubes, vec4(st.x, -1, -st.y, 1)).r,
+                    texelFetch(samples, at, at.y % 4).r);
     """
     t = {name: data for name, (_, data) in kinds.items()}
     bindings = {name: Image(data, sampler=NEAREST) for name, data in t.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 import lanewise
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.drawing import compile_stages
 from lanewise.emulator.verify import verify
 from tests.support.llvm_mc import assert_assembles
@@ -34,7 +34,9 @@ def draw(chip, pixel_source, vertex_source=None, size=(8, 8), bindings=None, **s
     """With Vulkan's conventions, and with both listings held to LLVM's assembler."""
     target, _, wave = chip.partition("/")
     state = {"color_formats": ["rgba32f"], "convention": "vulkan", **state}
-    settings = Settings.of(target, int(wave) if wave else None, color_formats=state["color_formats"])
+    settings = Settings.of(
+        target, int(wave) if wave else None, color_formats=state["color_formats"]
+    )
     shaders = compile_stages(pixel_source, vertex_source, settings)
     result = lanewise.render(*shaders, size, bindings, **state)
     for shader in filter(None, shaders):

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings, Shader, interface_of, is_code_object, load
+from lanewise.api.loading import is_code_object, load
+from lanewise.api.settings import Settings
+from lanewise.api.shader import Shader, interface_of
 from lanewise.cli.files import check_output, write_files
 from lanewise.cli.options import PATH, parse_pairs, source_options, target_option
 from lanewise.drawing import compile_stages, render
