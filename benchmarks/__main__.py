@@ -16,7 +16,7 @@ from benchmarks import mesa, shaders
 from benchmarks.results import Comparison
 from benchmarks.summary import RATIOS, print_summary
 from conformance.cache import RejectedError
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.errors import Error
 from lanewise.frontend.languages import language_of_path
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.results import Comparison, time_limit
 from conformance.darktable_kernels import Kernel
-from lanewise.api import Shader
+from lanewise.api.shader import Shader
 from lanewise.emulator.counts import Counts
 from lanewise.errors import Error
 

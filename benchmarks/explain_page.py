@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from lanewise.api import Settings, explain
+from lanewise.api.outputs import explain
+from lanewise.api.settings import Settings
 from tests.support.browser import chromium
 
 _STAGES = 160

@@ -22,7 +22,10 @@ from benchmarks.results import (
 )
 from conformance import llvm_build
 from conformance.darktable_kernels import Kernel
-from lanewise.api import Settings, Shader, interface_of, load, open_shaders
+from lanewise.api.compiling import open_shaders
+from lanewise.api.loading import load
+from lanewise.api.settings import Settings
+from lanewise.api.shader import Shader, interface_of
 from lanewise.codeobject.read import read_code_object
 from lanewise.errors import Error
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchmarks.results import static_figures
 from conformance import llvm_build
-from lanewise import api
+from lanewise.api.compiling import open_shaders
+from lanewise.api.settings import Settings
 
 UNARY = (
     "acos acosh asin asinh atan atanh cbrt cos cosh cospi erf erfc exp exp2 exp10 expm1 lgamma log "
@@ -30,7 +31,7 @@ def kernel(name: str, type: str, call: str) -> str:
 
 def measure(path: Path) -> list[tuple[float, float]]:
     """Each kernel's VGPRs, and its instructions less those of one that only negates."""
-    shaders = api.open_shaders(path, api.Settings.of())
+    shaders = open_shaders(path, Settings.of())
     base, *rows = (static_figures(shaders[f"k{index}"](), 0) for index in range(len(shaders)))
     return [(row["instructions"] - base["instructions"] + 1, row["vgprs"]) for row in rows]
 

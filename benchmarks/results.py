@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.cache import cached
-from lanewise.api import Shader
+from lanewise.api.shader import Shader
 from lanewise.codeobject.loaded import CodeObject, Symbol
 from lanewise.codeobject.read import read_code_object
 from lanewise.errors import Error

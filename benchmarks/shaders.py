@@ -26,7 +26,8 @@ from benchmarks.results import (
 )
 from conformance.cache import RejectedError
 from lanewise import frontend
-from lanewise.api import Settings, compile_source
+from lanewise.api.compiling import compile_source
+from lanewise.api.settings import Settings
 from lanewise.errors import Error
 from lanewise.frontend import EntryPoint
 from lanewise.frontend.spirv.bindings import descriptor_type

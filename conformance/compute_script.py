@@ -15,7 +15,7 @@ import lanewise
 from conformance.compute_format import ShaderTest
 from conformance.harness import WrongAnswerError
 from conformance.opencl_format import parse_numbers
-from lanewise.api import interface_of
+from lanewise.api.shader import interface_of
 from lanewise.interface import Binding, Kind, Layout, Member, ScalarLayout, StructLayout
 from lanewise.runtime.layouts import scalar_types
 

@@ -28,7 +28,7 @@ from conformance.darktable_kernels import (
     kernels_of,
     settings,
 )
-from lanewise.api import open_shaders
+from lanewise.api.compiling import open_shaders
 from lanewise.interface import Kind
 
 # The two differ in fusing, in division and in their maths libraries, each by a few ULP.

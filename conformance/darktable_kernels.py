@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 import lanewise
 from conformance import cache
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.emulator.dispatch import Counts
 from lanewise.frontend import SourceOptions, open_source
 from lanewise.interface import ArrayLayout, Binding, Interface, Kind, ScalarLayout

@@ -23,7 +23,9 @@ from conformance.opencl_format import (
     parse_argument,
     read_program_test,
 )
-from lanewise.api import Settings, interface_of, open_shaders
+from lanewise.api.compiling import open_shaders
+from lanewise.api.settings import Settings
+from lanewise.api.shader import interface_of
 from lanewise.interface import Kind
 from lanewise.runtime.names import lookup
 

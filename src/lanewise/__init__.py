@@ -1,6 +1,8 @@
 """Lanewise: a compiler, analyzer and emulator for AMD GPUs. Only these names are public."""
 
-from lanewise.api import Shader, compile, load
+from lanewise.api.compiling import compile
+from lanewise.api.loading import load
+from lanewise.api.shader import Shader
 from lanewise.drawing import render
 from lanewise.errors import (
     BindingError,

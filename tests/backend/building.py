@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lanewise.api import Settings, compile_source
+from lanewise.api.compiling import compile_source
+from lanewise.api.settings import Settings
 from tests.support.llvm_mc import assert_assembles
 
 LANES = 64

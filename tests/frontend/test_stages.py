@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lanewise
 from lanewise import InputError, frontend
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.frontend import EntryPoint, SourceOptions
 from lanewise.frontend.link import link
 from lanewise.ir import ops

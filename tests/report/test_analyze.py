@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.cli.batch import pools
 from lanewise.cli.batch.cache import Cache, fingerprint
 from lanewise.cli.batch.job import Job, run_job

@@ -3,7 +3,9 @@
 import pytest
 
 from conformance import llvm_build
-from lanewise.api import Settings, assess_shaders, compile_source
+from lanewise.api.compiling import compile_source
+from lanewise.api.outputs import assess_shaders
+from lanewise.api.settings import Settings
 from tests.support.oracles import program
 
 HEAD = """#version 450

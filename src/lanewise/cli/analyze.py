@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings
+from lanewise.api.settings import Settings
 from lanewise.cli.files import check_output, write_output
 from lanewise.cli.main import EXIT_BUG, EXIT_FAILURE
 from lanewise.cli.options import PATH, source_options, target_option

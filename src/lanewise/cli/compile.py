@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lanewise.api import Settings, amd_il, annotated_isa, compile_source, optimized_ir
+from lanewise.api.compiling import compile_source
+from lanewise.api.outputs import amd_il, annotated_isa, optimized_ir
+from lanewise.api.settings import Settings
 from lanewise.cli.files import check_output, write_output
 from lanewise.cli.options import PATH, disable_option, source_options, split_lists, target_option
 from lanewise.cli.tables import format_table

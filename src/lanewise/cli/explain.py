@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from lanewise.api import Settings, explain
+from lanewise.api.outputs import explain
+from lanewise.api.settings import Settings
 from lanewise.cli.files import check_output, write_output
 from lanewise.cli.options import PATH, disable_option, source_options, target_option
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import click
 
-from lanewise.api import our_fault
+from lanewise.api.guards import our_fault
 from lanewise.errors import Error, InternalError
 
 COMMANDS = ("compile", "run", "render", "analyze", "diff", "explain", "asm", "disasm", "targets")

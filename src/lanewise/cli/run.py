@@ -8,7 +8,10 @@ from typing import Any
 
 import click
 
-from lanewise.api import Settings, compile_source, interface_of, is_code_object, load
+from lanewise.api.compiling import compile_source
+from lanewise.api.loading import is_code_object, load
+from lanewise.api.settings import Settings
+from lanewise.api.shader import interface_of
 from lanewise.cli.files import check_output, write_files, write_output
 from lanewise.cli.options import PATH, Command, parse_pairs, source_options, target_option
 

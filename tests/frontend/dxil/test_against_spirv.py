@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import lanewise
-from lanewise.api import Settings, interface_of, open_shaders
+from lanewise.api.compiling import open_shaders
+from lanewise.api.settings import Settings
+from lanewise.api.shader import interface_of
 from tests.support.dxc import compile_dxil
 
 SOURCE = Path(__file__).with_name("programs.hlsl")

@@ -7,7 +7,7 @@ import pytest
 
 import lanewise
 from lanewise import frontend
-from lanewise.api import interface_of
+from lanewise.api.shader import interface_of
 from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.dxil.unit import DxilUnit
 from lanewise.frontend.source import Source

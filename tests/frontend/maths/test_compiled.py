@@ -6,7 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from lanewise import api
+from lanewise.api.compiling import open_shaders
+from lanewise.api.settings import Settings
 from tests.frontend.maths.accuracy import edge_rows, random_row, ulp_error
 from tests.frontend.maths.references import ROUNDED
 from tests.support import oracles
@@ -29,7 +30,7 @@ def shaders(tmp_path_factory):
             text += f"{{ size_t i = get_global_id(0); x[i] = {call}; }}\n"
     path = tmp_path_factory.mktemp("maths") / "maths.cl"
     path.write_text(text)
-    return api.open_shaders(path, api.Settings.of())
+    return open_shaders(path, Settings.of())
 
 
 @pytest.mark.parametrize("width", TYPES)

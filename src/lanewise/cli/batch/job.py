@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from lanewise.api import Settings, assess_shaders, is_code_object
+from lanewise.api.loading import is_code_object
+from lanewise.api.outputs import assess_shaders
+from lanewise.api.settings import Settings
 from lanewise.cli.main import describe_bug
 from lanewise.errors import Error, InputError, InternalError, Location
 from lanewise.report.stored import Row

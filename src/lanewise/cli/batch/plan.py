@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lanewise.api import Settings, is_code_object
+from lanewise.api.loading import is_code_object
+from lanewise.api.settings import Settings
 from lanewise.cli.batch.job import Job
 from lanewise.cli.batch.manifest import (
     MANIFEST_NAME,
