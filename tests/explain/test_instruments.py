@@ -20,8 +20,8 @@ void main() {
 """
 
 
-def transpose(width=32, barrier="barrier()", **keywords):
-    shader = lanewise.compile(TRANSPOSE, defines={"WIDTH": width, "BARRIER": barrier})
+def transpose(width=32, barrier="barrier()", target="gfx1030", **keywords):
+    shader = lanewise.compile(TRANSPOSE, target, defines={"WIDTH": width, "BARRIER": barrier})
     return shader.run({"data": np.zeros(4096, np.float32)}, groups=4, **keywords)
 
 
@@ -66,12 +66,13 @@ def test_low_occupancy_is_shown_beside_a_full_simd():
     assert "Modelled cycles" in text
 
 
-def test_a_race_names_both_lines():
-    transpose(check_races=True)
+@pytest.mark.parametrize("target", ["gfx803", "gfx1030", "gfx1200"])
+def test_a_race_names_both_lines(target):
+    transpose(target=target, check_races=True, profile=True)
     with pytest.raises(
         lanewise.ExecutionError, match=r"data race.* LDS .*writes at <source>:7"
     ) as race:
-        transpose(barrier="", check_races=True)
+        transpose(barrier="", target=target, check_races=True)
     assert race.value.location.line == 9
 
 

@@ -77,6 +77,15 @@ def test_a_click_pins_a_line_through_the_passes(visit, branchy):
     assert page.locator(".pinned").count() == 0
 
 
+def test_a_click_brings_distant_code_into_view(visit, branchy, tmp_path):
+    path = tmp_path / "long.comp"
+    path.write_text(branchy.read_text().replace("if (i %", "x = x * x + 0.5; " * 200 + "\nif (i %"))
+    page = visit(path)
+    assert not any("v_sqrt_f32" in text for text in texts(page, "#code .row"))
+    row(page, "source", "sqrt(x)").click()
+    assert any("v_sqrt_f32" in text for text in texts(page, "#code .pinned"))
+
+
 def test_stepping_marks_each_passs_changes(visit, branchy):
     page = visit(branchy)
     page.locator("#timeline [title^='fuse:']").click()

@@ -90,9 +90,15 @@ class Profiler:
     def _occupancy(self) -> int:
         """With the workgroup size and the LDS of this launch."""
         target, kernel = self._code.target, self._kernel
-        registers = (kernel.vgprs, total_sgprs(kernel, target))
-        group = (self._streams.lds_bytes, self._group_lanes, kernel.workgroup_processor)
-        return occupancy(target, kernel.wave_size, *registers, *group).waves
+        return occupancy(
+            target,
+            kernel.wave_size,
+            kernel.vgprs,
+            total_sgprs(kernel, target),
+            self._streams.lds_bytes,
+            self._group_lanes,
+            kernel.workgroup_processor,
+        ).waves
 
     def _operation(self, pc: int, executions: int) -> Operation:
         target, wave_size, traffic = self._code.target, self._kernel.wave_size, self._traffic
