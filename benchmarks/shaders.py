@@ -82,7 +82,9 @@ def _ours(unit: SpirvUnit, entry: EntryPoint, settings: Settings) -> Result:
 
 def _aco(unit: SpirvUnit, entry: EntryPoint, settings: Settings, fresh: bool) -> Result:
     target, wave = settings.compiler.target, settings.compiler.wave_size
-    family = target.code_names[0] if target.code_names else target.name
+    # This release of Mesa predates RDNA 4's code names.
+    is_named = target.code_names and not target.name.startswith("gfx12")
+    family = target.code_names[0] if is_named else target.name
 
     def make(folder: Path) -> Path:
         request = {"entry": entry.name, "stage": entry.stage, "wave": wave}
