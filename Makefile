@@ -27,6 +27,7 @@ conformance: $(INSTALLED)
 	$(BIN)/python -m conformance.graphics $(PIGLIT) --warm-glslang
 	$(BIN)/python -m conformance.shadertoy --target $(TARGET)
 	$(BIN)/python -m conformance.darktable --target $(TARGET) --at-least 285
+	$(BIN)/python -m conformance.llvm_figures
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
