@@ -28,7 +28,7 @@ _TIME = 7.3
 _TOLERANCE = 3  # Of 255, in each of red, green and blue.
 _LEAST_SHARE = 0.99  # Of the pixels.
 _SHEET_COLUMNS = 4
-_HASH_GAIN = re.compile(r"\b43758\.\d*")
+_HASH_GAIN = re.compile(r"(?<=fract\(sin\()([^;]*\)\s*\*\s*)\d{4,}\.\d*(?=\s*\))")
 _MATCHES, _BUT_FOR_HASH, _DIFFERS = "matches", "matches but for its hash", "differs"
 
 
@@ -102,7 +102,7 @@ def compare(toy: Toy, options: argparse.Namespace) -> tuple[str, str, tuple[Pict
     if closeness(*pair) >= _LEAST_SHARE:
         return _MATCHES, figures, pair
     if _HASH_GAIN.search(text):
-        tamed = closeness(*draw_both(toy, _HASH_GAIN.sub("1.7", text), options))
+        tamed = closeness(*draw_both(toy, _HASH_GAIN.sub(r"\g<1>1.7", text), options))
         return (
             _BUT_FOR_HASH if tamed >= _LEAST_SHARE else _DIFFERS,
             f"{figures}; {tamed:.2%} with a tame hash",
