@@ -66,7 +66,7 @@ def compare(path: Path, settings: Settings, wanted: str, fresh: bool) -> Iterato
 
 def _is_disassembled(settings: Settings) -> bool:
     """Without a listing, ACO's VGPRs are known only rounded up to the granule."""
-    return settings.compiler.target.generation >= 8
+    return 8 <= settings.compiler.target.generation <= 11
 
 
 def _ours(unit: SpirvUnit, entry: EntryPoint, settings: Settings) -> Result:
