@@ -21,6 +21,8 @@ INVARIANT: Final = 1 << 10  # On a load: nothing writes this memory during the d
 FAST_MATH: Final = (
     NO_NAN | NO_INF | NO_SIGNED_ZERO | CONTRACT | REASSOCIATE | RECIPROCAL | FEW_ULP | APPROXIMATE
 )
+# These are about the precision of one operation, which `precise` does not change.
+PRECISION: Final = RECIPROCAL | FEW_ULP | APPROXIMATE
 
 FLAG_NAMES: Final = {
     NO_NAN: "nnan",

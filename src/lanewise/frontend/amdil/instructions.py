@@ -63,8 +63,8 @@ class Instructions:
         elif name == "call":
             inst.operands = [Operand("label", statement.expect(1)[0].number())]
         elif name == "case":
-            label = statement.expect(1)[0]
-            number = -label.after(1).number() if label.text.startswith("-") else label.number()
+            text = statement.expect(1)[0]
+            number = -text.after(1).number() if text.text.startswith("-") else text.number()
             inst.operands = [Operand("literal", literal=(number,) * 4)]
         elif name.startswith("fence_") and set(name.split("_")[1:]) <= _FENCES.keys():
             statement.expect(0)

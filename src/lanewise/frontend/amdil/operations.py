@@ -8,7 +8,7 @@ from functools import partial, reduce
 
 from lanewise.frontend.builtins import algebra, elementary, transcendental
 from lanewise.frontend.builtins.elementary import with_sign_of
-from lanewise.frontend.builtins.integers import choose
+from lanewise.frontend.builtins.integers import choose, field_mask
 from lanewise.frontend.opencl.memory import Place
 from lanewise.frontend.registers import arithmetic, translate
 from lanewise.frontend.registers.arithmetic import COMPARISONS, Scalar, applying, doubles, each
@@ -192,7 +192,7 @@ OPERATIONS: dict[str, Operation] = translate.OPERATIONS | {
     "umul24": each("ii", partial(_short_product, ops.UBFE)),
     "imad24": each("iii", partial(_short_product, ops.SBFE)),
     "umad24": each("iii", partial(_short_product, ops.UBFE)),
-    "bfm": each("ii", arithmetic.field_mask),
+    "bfm": each("ii", field_mask),
     "bit_select": each("iii", ops.BIT_SELECT),
     "bitalign": each("iii", ops.FUNNEL_RIGHT),
     "bytealign": each("iii", lambda b, x, y, by: b(ops.FUNNEL_RIGHT, x, y, b(ops.SHL, by, 3))),

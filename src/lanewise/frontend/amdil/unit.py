@@ -11,11 +11,11 @@ from lanewise.frontend.amdil.instructions import Instructions
 from lanewise.frontend.amdil.operations import OPERATIONS
 from lanewise.frontend.amdil.syntax import Statement, statements
 from lanewise.frontend.options import SourceOptions
-from lanewise.frontend.registers.arithmetic import PRECISION
 from lanewise.frontend.registers.program import Instruction, Program
 from lanewise.frontend.registers.translate import translate
 from lanewise.frontend.source import EntryPoint, Source
 from lanewise.interface import Interface, Wiring
+from lanewise.ir.flags import PRECISION
 from lanewise.ir.nodes import Module
 
 _VERSION = re.compile(r"il_([a-z]s)(_[0-9]+){1,2}")

@@ -76,10 +76,23 @@ def extract_field(b: Builder, x: Value, offset: Value, count: Value, signed: boo
     return choose(b, b(ops.IEQ, count, 0), const(x.type, 0), field)
 
 
+def field_mask(b: Builder, count: Value, offset: Value, type: Type = B32) -> Value:
+    return b(ops.SHL, b(ops.ISUB, b(ops.SHL, const(type, 1), count), 1), offset)
+
+
+def insert_short_field(b: Builder, count: Value, offset: Value, field: Value, x: Value) -> Value:
+    """Direct3D's form, which takes the count modulo the width."""
+    return b(ops.BIT_SELECT, field_mask(b, count, offset, x.type), b(ops.SHL, field, offset), x)
+
+
+def leading_sign_bits(b: Builder, x: Value) -> Value:
+    """How many of the highest bits equal the sign, or -1 if all do."""
+    return b(ops.CLZ, b(ops.XOR, x, b(ops.ASHR, x, x.type.bits - 1)))
+
+
 def insert_field(b: Builder, x: Value, field: Value, offset: Value, count: Value) -> Value:
     offset, count = b.resize(offset, B32), b.resize(count, B32)
-    mask = b(ops.SHL, b(ops.ISUB, b(ops.SHL, const(x.type, 1), count), 1), offset)
-    merged = b(ops.BIT_SELECT, mask, b(ops.SHL, field, offset), x)
+    merged = insert_short_field(b, count, offset, field, x)
     return choose(b, b(ops.ULT, count, x.type.bits), merged, field)
 
 

@@ -52,4 +52,4 @@ def _operand(raw: RawOperand, has_ranges: bool) -> Operand:
 
 
 def _index(raw: RawIndex, has_ranges: bool) -> Index:
-    return Index(raw.offset, raw.relative and _operand(raw.relative, has_ranges))
+    return Index(raw.offset, _operand(raw.relative, has_ranges) if raw.relative else None)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lanewise.frontend.dxbc.container import Part
 from lanewise.frontend.spirv.layouts import size_of
+from lanewise.frontend.spirv.types import round_up
 from lanewise.interface import UNSIZED, ArrayLayout, Layout, Member, ScalarLayout, StructLayout
 
 _CONSTANT_BUFFER, _STRUCTURED = 0, (5, 6, 9, 10, 11)
@@ -29,7 +30,7 @@ class Parameter(NamedTuple):
     """An element of a signature."""
 
     semantic: str
-    index: int
+    number: int  # The semantic's index.
     system_value: int
     texel: str
     register: int
@@ -49,7 +50,7 @@ def read_signature(parts: dict[str, Part], letter: str) -> list[Parameter]:
 def _parameter(part: Part, offset: int) -> Parameter:
     name, index, system_value, type, register, mask = part.unpack("5IB", offset)
     texel = {1: "uint", 2: "int"}.get(type, "float")
-    return Parameter(part.string(name), index, system_value, texel, register, mask & 15)
+    return Parameter(part.string(name).upper(), index, system_value, texel, register, mask & 15)
 
 
 def read_descriptions(part: Part | None) -> dict[tuple[str, int, int], Description]:
@@ -115,10 +116,10 @@ class _Reflection:
         if form == _VECTOR:
             layout = ArrayLayout(layout, columns, size)
         elif form == _ROW_MAJOR:
-            pitch = _round_up(size * columns, granule)
+            pitch = round_up(size * columns, granule)
             layout = ArrayLayout(ArrayLayout(layout, columns, size), rows, pitch)
         elif form == _COLUMN_MAJOR:
-            pitch = _round_up(size * rows, granule)
+            pitch = round_up(size * rows, granule)
             layout = ArrayLayout(ArrayLayout(layout, columns, pitch), rows, size)
         elif form == _STRUCT:
             fields = [part.unpack("3I", first + 12 * row) for row in range(count)]
@@ -128,10 +129,10 @@ class _Reflection:
             ]
             layout = _struct(members)
             if not in_registers and _has_doubles(layout):
-                layout = replace(layout, size=_round_up(layout.size, 8))
+                layout = replace(layout, size=round_up(layout.size, 8))
         if not elements:
             return layout
-        return ArrayLayout(layout, elements, _round_up(size_of(layout), granule))
+        return ArrayLayout(layout, elements, round_up(size_of(layout), granule))
 
 
 def _struct(members: list[Member]) -> StructLayout:
@@ -143,7 +144,3 @@ def _has_doubles(layout: Layout) -> bool:
     if isinstance(layout, StructLayout):
         return any(_has_doubles(member.layout) for member in layout.members)
     return _has_doubles(layout.element) if isinstance(layout, ArrayLayout) else size_of(layout) == 8
-
-
-def _round_up(size: int, granule: int) -> int:
-    return -(-size // granule) * granule

@@ -11,11 +11,11 @@ from lanewise.frontend.dxbc.idioms import find_idioms
 from lanewise.frontend.dxbc.instructions import instruction_of
 from lanewise.frontend.dxbc.listing import format_bytecode, numbered
 from lanewise.frontend.options import SourceOptions
-from lanewise.frontend.registers.arithmetic import PRECISION
 from lanewise.frontend.registers.program import Program
 from lanewise.frontend.registers.translate import translate
 from lanewise.frontend.source import EntryPoint, Source, Unit
 from lanewise.interface import Interface, Wiring
+from lanewise.ir.flags import PRECISION
 from lanewise.ir.nodes import Module
 
 

@@ -38,15 +38,6 @@ def _half_dot(b: Builder, total: Value, *halves: Value) -> Value:
     return b(ops.FMA, wide[1], wide[3], b(ops.FMA, wide[0], wide[2], total))
 
 
-def _insert_field(b: Builder, count: Value, offset: Value, field: Value, base: Value) -> Value:
-    mask = b(ops.SHL, b(ops.ISUB, b(ops.SHL, 1, count), 1), offset)
-    return b(ops.BIT_SELECT, mask, b(ops.SHL, field, offset), base)
-
-
-def _first_signed_bit(b: Builder, x: Value) -> Value:
-    return b(ops.CLZ, b(ops.XOR, x, b(ops.ASHR, x, x.type.bits - 1)))
-
-
 def _two_results(first: Op, second: Op) -> Handler:
     return lambda op: [op.b(first, *op.values()), op.b(second, *op.values())]
 
@@ -103,7 +94,7 @@ OPERATIONS: dict[int, Handler] = {
     31: simple(ops.POPCOUNT),
     32: simple(ops.CTZ),
     33: simple(ops.CLZ),
-    34: simple(_first_signed_bit),
+    34: simple(integers.leading_sign_bits),
     35: _heeding_specials(ops.FMAX),
     36: _heeding_specials(ops.FMIN),
     37: simple(ops.SMAX),
@@ -121,7 +112,7 @@ OPERATIONS: dict[int, Handler] = {
     50: simple(lambda b, mask, x, total: sum_of_differences(8, b, x, mask, total, masked=True)),
     51: simple(lambda b, count, offset, x: b(ops.SBFE, x, offset, count)),
     52: simple(lambda b, count, offset, x: b(ops.UBFE, x, offset, count)),
-    53: simple(_insert_field),
+    53: simple(integers.insert_short_field),
     **dict.fromkeys((54, 55, 56), _dot),
     71: simple(lambda b, status: b(ops.INE, status, 0)),
     101: simple(lambda b, low, high: b(ops.PACK, low, high, type=B64)),

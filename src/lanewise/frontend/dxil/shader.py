@@ -14,11 +14,11 @@ from lanewise.frontend.llvm import model, types
 from lanewise.frontend.llvm.translate.function import FunctionTranslator
 from lanewise.frontend.llvm.translate.program import ProgramTranslator
 from lanewise.frontend.llvm.translate.shapes import Shapes
-from lanewise.frontend.spirv.float_rules import PRECISION
 from lanewise.interface import Interface, Layout, Wiring
 from lanewise.ir import flags, ops
 from lanewise.ir.attributes import Derivative
 from lanewise.ir.builder import Builder
+from lanewise.ir.flags import PRECISION
 from lanewise.ir.nodes import Module, Value
 from lanewise.ir.types import VOID
 

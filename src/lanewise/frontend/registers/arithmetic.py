@@ -18,8 +18,6 @@ from lanewise.ir.nodes import Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B1, B16, B32, B64, Type
 
-PRECISION = flags.RECIPROCAL | flags.FEW_ULP | flags.APPROXIMATE
-
 Scalar = Callable[..., Value]  # Of a builder and a value from each source.
 
 
@@ -64,7 +62,7 @@ def doubles(signature: str, function: Op | Scalar) -> Operation:
 
     def handler(m: Machine, inst: Instruction) -> None:
         b, (destination, *sources) = m.b, inst.operands
-        b.float_flags &= ~PRECISION
+        b.float_flags &= ~flags.PRECISION
         places = destination.written
         if result != "d":
             pairs = [turn % 2 for turn in range(len(places))]
@@ -117,14 +115,6 @@ def _divided(op: Op, b: Builder, x: Value, divisor: Value) -> Value:
 
 def _integer_mad(b: Builder, x: Value, y: Value, z: Value) -> Value:
     return b(ops.IADD, b(ops.IMUL, x, y), z)
-
-
-def field_mask(b: Builder, count: Value, offset: Value) -> Value:
-    return b(ops.SHL, b(ops.ISUB, b(ops.SHL, 1, count), 1), offset)
-
-
-def _insert_field(b: Builder, count: Value, offset: Value, field: Value, base: Value) -> Value:
-    return b(ops.BIT_SELECT, field_mask(b, count, offset), b(ops.SHL, field, offset), base)
 
 
 def carry(b: Builder, x: Value, y: Value) -> Value:
@@ -204,10 +194,10 @@ OPERATIONS: dict[str, Operation] = {
     "bfrev": each("i", ops.BIT_REVERSE),
     "firstbit_lo": each("i", ops.CTZ),
     "firstbit_hi": each("i", ops.CLZ),
-    "firstbit_shi": each("i", lambda b, x: b(ops.CLZ, b(ops.XOR, x, b(ops.ASHR, x, 31)))),
+    "firstbit_shi": each("i", integers.leading_sign_bits),
     "ubfe": each("iii", lambda b, count, offset, x: b(ops.UBFE, x, offset, count)),
     "ibfe": each("iii", lambda b, count, offset, x: b(ops.SBFE, x, offset, count)),
-    "bfi": each("iiii", _insert_field),
+    "bfi": each("iiii", integers.insert_short_field),
     "msad": each("iii", lambda b, mask, x, total: sum_of_differences(8, b, x, mask, total, True)),
     "check_access_fully_mapped": each("i", is_set),
     "dmov": doubles("d>d", lambda b, x: x),

@@ -9,6 +9,7 @@ from lanewise.frontend.registers import arithmetic, memory, pixels, textures
 from lanewise.frontend.registers.flow import STATEMENTS, Flow
 from lanewise.frontend.registers.machine import Machine, Operation
 from lanewise.frontend.registers.program import Instruction, Program
+from lanewise.ir.flags import PRECISION
 from lanewise.ir.nodes import Module
 
 MAX_CALL_DEPTH = 64
@@ -55,7 +56,7 @@ def _run(m: Machine, code: list[Instruction], operations: Mapping[str, Operation
     b, flow, rules = m.b, Flow(m), m.program.float_flags
     for inst in code:
         b.location = inst.location
-        b.float_flags = rules & arithmetic.PRECISION if inst.precise else rules
+        b.float_flags = rules & PRECISION if inst.precise else rules
         try:
             if inst.name in operations:
                 _check_count(inst, operations[inst.name].operands)

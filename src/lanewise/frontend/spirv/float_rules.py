@@ -12,11 +12,10 @@ from lanewise.frontend.spirv.declarations import Declarations
 from lanewise.frontend.spirv.enums import Decoration, Mode
 from lanewise.frontend.spirv.types import Decorations
 from lanewise.ir import flags
+from lanewise.ir.flags import PRECISION
 from lanewise.ir.nodes import Module
 
 SPECIALS = flags.NO_NAN | flags.NO_INF | flags.NO_SIGNED_ZERO
-# These are about the precision of one operation, which `precise` does not change.
-PRECISION = flags.RECIPROCAL | flags.FEW_ULP | flags.APPROXIMATE
 
 _FAST_MATH_BITS = {
     0x1: flags.NO_NAN,
