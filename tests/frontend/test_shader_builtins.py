@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import lanewise
 from tests.support.shaders import LANES, evaluate
 
 pytestmark = pytest.mark.usefixtures("warm_glslang")
@@ -232,3 +233,11 @@ def integer_results():
 @pytest.mark.parametrize("text", INTEGERS)
 def test_integer_function(text):
     assert_array_equal(integer_results()[text], INTEGERS[text].astype(np.int64).astype(np.uint32))
+
+
+def test_msad4_gives_the_example_in_its_reference_page():
+    source = """RWStructuredBuffer<uint4> data;
+    [numthreads(1, 1, 1)] void main() { data[1] = msad4(data[0].x, data[0].yz, data[1]); }"""
+    data = np.array([0xA100B2C3, 0xD7B0C372, 0x4F57C2A3, 0, 1, 2, 3, 4], np.uint32)
+    lanewise.compile(source, language="hlsl").run({"data": data})
+    assert data[4:].tolist() == [153, 6, 92, 113]

@@ -43,6 +43,17 @@ uint lanewise_count(RWStructuredBuffer<uint> counter, int step) {
     return step > 0 ? before : before - 1;
 }
 """
+_MASKED_DIFFERENCES = """
+uint4 lanewise_msad4(uint reference, uint2 source, uint4 total) {
+    uint4 windows = source.x >> uint4(0, 8, 16, 24);
+    windows.yzw |= source.y << uint3(24, 16, 8);
+    for (uint shift = 0; shift < 32; shift += 8) {
+        int wanted = int(reference >> shift & 255);
+        if (wanted != 0) total += uint4(abs(int4(windows >> shift & 255) - wanted));
+    }
+    return total;
+}
+"""
 # HLSL's discard leaves a helper behind.
 _DEMOTE = ("-capability", "SPV_EXT_demote_to_helper_invocation")
 
@@ -79,6 +90,7 @@ class SlangUnit:
         for name, text in self.staging.texts.items():
             self.staging.texts[name] = without_other_stages(text)
         _emulate_counters(self.staging)
+        _replace_msad4(self.staging)
         kernels = [entry.name for entry in declared if entry.stage == "compute"]
         self.kernels = self._compile_kernels(kernels) if kernels or not self.others else None
 
@@ -155,6 +167,16 @@ def _emulate_counters(staging: Staging) -> None:
     if owners:
         counters = (f"RWStructuredBuffer<uint> {owner}{COUNTER_SUFFIX};" for owner in owners)
         staging.texts[staging.main] += f"\n{_COUNT}{' '.join(counters)}"
+
+
+def _replace_msad4(staging: Staging) -> None:
+    """Slang's own gives wrong sums in SPIR-V."""
+    uses = 0
+    for name, text in staging.texts.items():
+        staging.texts[name], count = re.subn(r"\bmsad4(?=\s*\()", "lanewise_msad4", text)
+        uses += count
+    if uses:
+        staging.texts[staging.main] += f"\n{_MASKED_DIFFERENCES}"
 
 
 def _minimum_precision_types(code: str) -> list[tuple[str, str]]:
