@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
@@ -24,6 +25,7 @@ from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
 
 Arrays = dict[str, np.ndarray]
+_POCL_SECONDS = 120
 
 STEP_BUDGET = 300_000
 
@@ -116,6 +118,7 @@ def _pocl_devices() -> list[Any]:
 def _run_opencl(name: str, source: str, arrays: Arrays, local: int, groups: int) -> Arrays:
     import pyopencl as cl
 
+    signal.alarm(_POCL_SECONDS)  # It can hang too, and this ends the process.
     context = cl.Context(_pocl_devices()[:1])
     queue = cl.CommandQueue(context)
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
@@ -126,4 +129,5 @@ def _run_opencl(name: str, source: str, arrays: Arrays, local: int, groups: int)
     kernel(queue, [local * groups], [local], *buffers.values(), arrays["n"][0])
     for key, buffer in buffers.items():
         cl.enqueue_copy(queue, arrays[key], buffer)
+    signal.alarm(0)
     return arrays
