@@ -113,7 +113,9 @@ def test_every_value_of_a_random_float_expression_is_within_its_range():
         -math.inf,
         math.nan,
     ]
-    choices = [op for op in ops.OPS.values() if set(op.arguments + op.result) == {"F"}]
+    choices = [
+        op for op in ops.OPS.values() if op.evaluator and {*op.arguments, *op.result} == {"F"}
+    ]
     known, _ = analyse("return")
     for seed in range(500):
         rng, ranges = random.Random(seed), FloatRanges(known.facts)

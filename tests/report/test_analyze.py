@@ -155,7 +155,7 @@ def test_a_crash_or_a_hang_costs_only_its_own_shader(command, monkeypatch):
     """The stand-in for DXC kills the worker that started it, or waits until that has gone."""
     Path("bin").mkdir()
     Path("bin/dxc").write_text(
-        '#!/bin/sh\ncase "$*" in *crash*) kill -9 $PPID;; *) exec sleep 60;; esac\n'
+        '#!/bin/sh\ncase "$*" in *crash.hlsl*) kill -9 $PPID;; *) exec sleep 60;; esac\n'
     )
     Path("bin/dxc").chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}")
