@@ -69,6 +69,11 @@ class DrawScript(Script):
             if found:
                 offset, layout = found
                 numbers = _parse_values(values.split(), scalar_types(layout)[0])
+                while (
+                    isinstance(layout, ArrayLayout) and _count(layout.element) >= len(numbers) > 1
+                ):
+                    layout = layout.element  # An array's name stands for its first element.
+                numbers = np.pad(numbers, (0, _count(layout)))
                 data = Packed(name, layout, numbers[: _count(layout)], lambda *_: 0).bytes
                 self.blocks[id(binding)][offset : offset + len(data)] = data
 

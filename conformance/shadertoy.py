@@ -28,7 +28,8 @@ _TIME = 7.3
 _TOLERANCE = 3  # Of 255, in each of red, green and blue.
 _LEAST_SHARE = 0.99  # Of the pixels.
 _SHEET_COLUMNS = 4
-_HASH_GAIN = re.compile(r"(?<=fract\(sin\()([^;]*\)\s*\*\s*)\d{4,}\.\d*(?=\s*\))")
+_SINE_HASH = re.compile(r"fract\(\s*(?:sin|cos)(\([^;]*\))\s*\*\s*(vec3\([^)]*\)|\d{4,}\.\d*)")
+_EXACT_HASH = r"fract(floor\1 * 0.3828125 + 0.0 * \2"
 _MATCHES, _BUT_FOR_HASH, _DIFFERS = "matches", "matches but for its hash", "differs"
 
 
@@ -94,18 +95,18 @@ def compare(toy: Toy, options: argparse.Namespace) -> tuple[str, str, tuple[Pict
     """The verdict, the figures behind it, and both pictures.
 
     `fract(sin(x) * 43758.5)` makes noise of the last bits of a sine, on which no two GPUs agree.
-    A shader that differs is drawn again with that gain turned down, to see if it is the only cause.
+    A shader that differs is drawn again with an exact hash instead, to see if it is the only cause.
     """
     text = toy.path.read_text(errors="replace")
     pair = draw_both(toy, text, options)
     figures = f"{closeness(*pair):7.2%} of the pixels"
     if closeness(*pair) >= _LEAST_SHARE:
         return _MATCHES, figures, pair
-    if _HASH_GAIN.search(text):
-        tamed = closeness(*draw_both(toy, _HASH_GAIN.sub(r"\g<1>1.7", text), options))
+    if _SINE_HASH.search(text):
+        exact = closeness(*draw_both(toy, _SINE_HASH.sub(_EXACT_HASH, text), options))
         return (
-            _BUT_FOR_HASH if tamed >= _LEAST_SHARE else _DIFFERS,
-            f"{figures}; {tamed:.2%} with a tame hash",
+            _BUT_FOR_HASH if exact >= _LEAST_SHARE else _DIFFERS,
+            f"{figures}; {exact:.2%} with an exact hash",
             pair,
         )
     return _DIFFERS, figures, pair

@@ -131,6 +131,18 @@ def test_bad_requests(arguments, message):
     assert not isinstance(caught.value, lanewise.InternalError)
 
 
+def test_calls_that_would_explode_are_refused():
+    functions = "".join(f"void f{n + 1}() {{ f{n}(); f{n}(); }}" for n in range(40))
+    with pytest.raises(lanewise.UnsupportedError, match="all inlined"):
+        lanewise.compile(fragment("f40();", "void f0() { o = exp(o); }" + functions))
+
+
+def test_an_index_that_comes_from_another_small_array():
+    body = "ivec4 a = ivec4(2, 0, 3, 1); vec4 b = vec4(5, 6, 7, 8); o = vec4(b[a[a[at.x]]]);"
+    found = lanewise.render(fragment(body), size=(4, 1), color_formats=["r32f"])
+    assert found.reshape(-1).tolist() == [8, 7, 6, 5]
+
+
 def test_the_piglit_runner_can_fail(tmp_path, monkeypatch, capsys):
     folder = tmp_path / "generated_tests/spec/glsl-1.10/execution"
     folder.mkdir(parents=True)

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from lanewise.analysis.calls import CallGraph
 from lanewise.analysis.cost import cost_of_blocks
+from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.clone import clone_region
@@ -26,11 +27,14 @@ from lanewise.passes.sroa import replace_members, sroa
 # A call is kept only if the callee has this many instructions, and its copies would add this many.
 LARGE_FUNCTION = 300
 LARGE_GROWTH = 3000
+_LARGEST_INLINED = 1_000_000
 
 
 def inline(context: PassContext) -> bool:
     module = context.module
     graph = CallGraph(module)
+    if module.interface.stage != "compute":
+        _refuse_explosion(module, graph)
     changed = False
     callers = {call: caller for caller, calls in graph.calls.items() for call in calls}
     kept: set[Function] = set()
@@ -55,6 +59,20 @@ def inline(context: PassContext) -> bool:
     changed |= len(called) < len(module.functions)
     module.functions = [function for function in module.functions if function in called]
     return _localize_variables(module) or changed
+
+
+def _refuse_explosion(module: Module, graph: CallGraph) -> None:
+    """Vertex and pixel shaders keep no calls, and nested ones can double the code at each level."""
+    sizes: dict[Function, int] = {}
+    for function in graph.bottom_up:
+        inlined = sum(sizes.get(call.attr, 0) for call in graph.calls[function])
+        sizes[function] = cost_of_blocks(function.blocks) + inlined
+    if sizes[module.entry] > _LARGEST_INLINED:
+        raise UnsupportedError(
+            f"a {module.interface.stage} shader's calls are all inlined, which here would make"
+            f" more than {_LARGEST_INLINED:,} instructions",
+            module.entry.location,
+        )
 
 
 def should_inline(call: Inst, graph: CallGraph, kept: set[Function]) -> bool:

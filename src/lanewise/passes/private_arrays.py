@@ -40,6 +40,8 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
     bits = KnownBits(function, context.module.interface, context.options.wave_size)
     indexed_room = 2 * context.vgprs_at_full_occupancy  # In bytes: half of those registers.
     for variable, array in find_arrays(function).items():
+        # An index may have come from an array that has since been replaced.
+        array.accesses.update({access: address_of(access) for access in array.accesses})
         choices = {
             access: _positions(variable, access, address, bits)
             for access, address in array.accesses.items()
@@ -57,7 +59,7 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
             continue
         elif choices and _selects_pay(variable, choices):
             for access, positions in choices.items():
-                _expand(builder.at(access), access, array.accesses[access], variable, positions)
+                _expand(builder.at(access), access, address_of(access), variable, positions)
             _erase_unused(array.pointers)
         else:
             continue

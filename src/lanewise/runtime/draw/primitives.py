@@ -108,7 +108,7 @@ def clip(pieces: Pieces) -> Pieces:
         cut = [_cut(pieces, int(number)) for number in (visible & ~whole).nonzero()[0]]
         pieces = Pieces(*map(np.concatenate, zip(pieces.chosen(whole), *cut, strict=True)))
         pieces = pieces.chosen(np.argsort(pieces.primitive, kind="stable"))
-    return pieces.chosen((pieces.corners[:, :, 3] > 0).all(1))
+    return pieces.chosen(pieces.corners[:, :, 3].min(1) > 0)
 
 
 def _cut(pieces: Pieces, number: int) -> Pieces:

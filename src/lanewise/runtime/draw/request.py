@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -119,8 +118,8 @@ def _is_other_output(output: object) -> bool:
 def _numbers(given: Any, count: int, kind: type) -> list[Any]:
     """Empty unless there are `count` finite numbers of that kind."""
     items = list(given) if isinstance(given, list | tuple) or np.ndim(given) == 1 else []
-    fit = len(items) == count and all(isinstance(n, kind) and abs(n) < math.inf for n in items)
-    return items if fit else []
+    fit = len(items) == count and all(isinstance(item, kind) for item in items)
+    return items if fit and all(abs(item) < 2**63 for item in items) else []
 
 
 def _index_array(given: Any) -> Array:
