@@ -175,7 +175,7 @@ def _keyed(rows: Sequence[Row], others: Sequence[Row]) -> dict[Key, Row]:
 
 
 def _file(row: Row) -> str:
-    return posixpath.normpath(row["file"].replace("\\", "/"))
+    return posixpath.normpath(str(row["file"]).replace("\\", "/"))
 
 
 def _below_top(files: list[str], others: list[str]) -> list[str]:

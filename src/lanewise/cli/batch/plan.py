@@ -35,7 +35,8 @@ def plan_jobs(path: Path, targets: Sequence[str], options: Options) -> list[Job]
             try:
                 settings = Settings.of(target, **merge(variant.options, options))
             except InputError as error:
-                raise InputError(error.message, manifest and Location(str(manifest.path))) from None
+                location = Location(str(manifest.path)) if manifest else None
+                raise InputError(error.message, location) from None
             jobs.append(Job(file, settings, variant.name))
     return jobs
 

@@ -140,7 +140,8 @@ def of_workgroup(subject: Subject, watcher: Watcher | None) -> Iterator[Finding]
             notes[:MOST_NOTES],
         )
     if stats.stage == "compute" and subject.kernel.interface.workgroup_size:
-        yield from _workgroup_size(subject, watcher and watcher.compilation.module.entry.location)
+        location = watcher.compilation.module.entry.location if watcher else None
+        yield from _workgroup_size(subject, location)
 
 
 def _workgroup_size(subject: Subject, location: Location | None) -> Iterator[Finding]:

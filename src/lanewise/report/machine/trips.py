@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
+from collections.abc import Callable
 
 from lanewise.isa.instruction import SCC, Imm, Operand, Reg
 from lanewise.report.machine.flow import Block, Loop, Step, signed
@@ -11,7 +12,7 @@ from lanewise.report.machine.flow import Block, Loop, Step, signed
 _MOST_TRIPS = 1 << 14
 _WORD = (1 << 32) - 1
 _COMPARE = re.compile(r"s_cmp(k?)_(eq|lg|lt|le|gt|ge)_([iu])32")
-_UPDATES = {
+_UPDATES: dict[str, Callable[..., int]] = {
     **dict.fromkeys(["s_add_i32", "s_add_u32"], operator.add),
     **dict.fromkeys(["s_sub_i32", "s_sub_u32"], operator.sub),
     "s_lshl_b32": lambda value, by: value << (by & 31),
@@ -70,8 +71,7 @@ def _updated(update: Step, counter: Reg, value: int) -> int | None:
     operands = [value if use == counter and isinstance(use, Reg) else _bits(use) for use in uses]
     if update.name not in _UPDATES or None in operands:
         return None
-    result: int = _UPDATES[update.name](*operands)
-    return result & _WORD
+    return _UPDATES[update.name](*operands) & _WORD
 
 
 def _bits(operand: Operand) -> int | None:
@@ -81,7 +81,8 @@ def _bits(operand: Operand) -> int | None:
 def _value_on_entry(loop: Loop, counter: Reg) -> int | None:
     """The one constant that every way into the loop leaves in the counter."""
     pending = [block for block in loop.header.preds if block not in loop.blocks]
-    seen, values = set(pending), set()
+    seen = set(pending)
+    values: set[int | None] = set()
     while pending and len(values) < 2:
         block = pending.pop()
         setter = next((s for s in reversed(block.steps) if s.writes >> counter.first & 1), None)
