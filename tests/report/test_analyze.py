@@ -57,6 +57,18 @@ def test_the_report_quotes_the_source_and_is_plain_when_piped(command):
     assert "%= n; } // [bold]" in done.out and "\x1b" not in done.out
 
 
+def test_a_pixel_shader_shows_what_drawing_costs(command):
+    Path("p.frag").write_text(
+        "uniform sampler2D t; varying vec2 uv; void main() { gl_FragColor = texture2D(t, uv); }"
+    )
+    [row] = rows(command("analyze p.frag --json"))
+    units = row["cycle_model"]["longest"]["units"]
+    # Two coordinates, each interpolated in two full-rate steps.
+    expected = {"interpolation": 4, "texture": units["vmem"], "export": units["export"]}
+    assert (row["stage_cycles"], row["workgroup_lanes"]) == (expected, 32)
+    assert "4 of interpolation" in command("analyze p.frag").out
+
+
 def test_several_targets_stand_side_by_side(command):
     lines = [line.split() for line in command("analyze a.comp -t tahiti,navi21").out.splitlines()]
     assert ["gfx600", "gfx1030"] in lines and ["wave", "size", "64", "32"] in lines

@@ -24,6 +24,7 @@ from lanewise.report.wording import (
     UNIT_NAMES,
     counted,
     describe_occupancy,
+    describe_stage,
     what_to_shed,
 )
 
@@ -105,6 +106,8 @@ def _one_target(row: Row, sources: Sources) -> Iterator[RenderableType]:
         ("Occupancy", describe_occupancy(row)),
     ):
         facts.add_row(Text(label, "dim"), Text(text))
+    if drawing := describe_stage(row):
+        facts.add_row(Text("Drawing", "dim"), Text(drawing))
     yield facts
     yield _cycles(row)
     if caveats := _caveats(row):

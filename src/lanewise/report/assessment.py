@@ -25,6 +25,11 @@ from lanewise.report.stored import Row
 
 _HOT_LINES = 3
 _FEWEST_HOT_SHARE = 0.1
+_STAGE_WORK = {
+    "interpolation": ("v_interp", "lds_param_load", "ds_param_load"),
+    "texture": ("image_",),
+    "export": ("exp",),
+}
 
 
 def assess(
@@ -39,11 +44,12 @@ def assess(
     graph = FlowGraph.of_kernel(code, loaded)
     cycles, gain = Cycles(graph), next_wave(kernel, target)
     waves, size = stats.waves_per_simd, kernel.interface.workgroup_size
+    is_compute = stats.stage == "compute"
     findings = find_all(Subject(kernel, stats, graph, cycles, gain), watcher)
     return {
         **asdict(stats),
         "workgroup_size": list(size) if size else None,
-        "workgroup_lanes": kernel.interface.workgroup_lanes,
+        "workgroup_lanes": kernel.interface.workgroup_lanes if is_compute else stats.wave_size,
         "max_waves_per_simd": target.waves_per_simd,
         "next_wave": {"waves": gain.waves, "shed": gain.shed} if gain else None,
         "mix": instruction_mix(graph),
@@ -59,6 +65,7 @@ def assess(
             "assumed_trips": ASSUMED_TRIPS,
             "has_unknown_calls": cycles.has_unknown_calls,
         },
+        "stage_cycles": None if is_compute else _stage_cycles(cycles.longest),
         "hot_lines": _hot_lines(cycles.longest),
         "findings": [_finding(finding) for finding in findings],
     }
@@ -72,6 +79,15 @@ def _path(path: PathCycles, waves: int) -> dict[str, Any]:
         "units": {unit: path.units[unit] for unit in UNITS},
         "latency": path.latency,
         "alu_to_memory": None if ratio is None else round(ratio, 2),
+    }
+
+
+def _stage_cycles(path: PathCycles) -> dict[str, int]:
+    """The parts of the units' cycles that go to the work of drawing."""
+    steps = [(runs, step) for block, runs in path.runs.items() for step in block.steps]
+    return {
+        work: sum(runs * step.cost.busy for runs, step in steps if step.name.startswith(names))
+        for work, names in _STAGE_WORK.items()
     }
 
 

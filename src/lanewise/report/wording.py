@@ -51,3 +51,9 @@ def what_to_shed(row: Row) -> str:
 def describe_bottleneck(row: Row) -> str:
     limit = UNIT_NAMES[row["bottleneck"]]
     return f"{row['cycles']:,} modelled cycles a wave on the longest path, bound by {limit}"
+
+
+def describe_stage(row: Row) -> str:
+    """Empty for a compute shader."""
+    parts = [f"{cycles:,} of {work}" for work, cycles in (row["stage_cycles"] or {}).items()]
+    return f"modelled cycles a wave: {', '.join(parts)}" if parts else ""

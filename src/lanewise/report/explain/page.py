@@ -22,7 +22,7 @@ from lanewise.report.explain.snapshots import Row
 from lanewise.report.findings import Watcher
 from lanewise.report.sources import Sources, line_of, short_name
 from lanewise.report.stored import Row as Assessment
-from lanewise.report.wording import describe_bottleneck, describe_occupancy
+from lanewise.report.wording import describe_bottleneck, describe_occupancy, describe_stage
 
 _NOWHERE = -1
 _MISSING = "(This file cannot be read from here, so only its line numbers are known.)"
@@ -102,13 +102,14 @@ def _render(
         "help": {name: describe(name) for name in sorted(opcodes)},
         "occupancy": _occupancy_steps(code, loaded),
     }
+    sentences = describe_occupancy(row), describe_bottleneck(row), describe_stage(row)
     return _template().render(
         data=data | places.tables(sources, row["file"]),
         stats=row,
         origin="compiled by Lanewise" if history.steps else "read from a code object",
         figures=_figures(row),
         findings=findings,
-        summary=[describe_occupancy(row), describe_bottleneck(row)],
+        summary=[*filter(None, sentences)],
     )
 
 
