@@ -66,7 +66,7 @@ def test_a_pixel_shader_shows_what_drawing_costs(command):
     # Two coordinates, each interpolated in two full-rate steps.
     expected = {"interpolation": 4, "texture": units["vmem"], "export": units["export"]}
     assert (row["stage_cycles"], row["workgroup_lanes"]) == (expected, 32)
-    assert "4 of interpolation" in command("analyze p.frag").out
+    assert "4 cycles of interpolation" in command("analyze p.frag").out
 
 
 def test_several_targets_stand_side_by_side(command):

@@ -55,5 +55,5 @@ def describe_bottleneck(row: Row) -> str:
 
 def describe_stage(row: Row) -> str:
     """Empty for a compute shader."""
-    parts = [f"{cycles:,} of {work}" for work, cycles in (row["stage_cycles"] or {}).items()]
-    return f"modelled cycles a wave: {', '.join(parts)}" if parts else ""
+    costs = row["stage_cycles"] or {}
+    return ", ".join(f"{counted(cycles, 'cycle')} of {work}" for work, cycles in costs.items())
