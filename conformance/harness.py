@@ -172,12 +172,18 @@ def _print_totals(results: list[Result]) -> None:
 
 
 def _unexpected(results: list[Result], known: list[Path]) -> list[Result]:
-    """Failures that are not listed, and listed cases that pass."""
+    """Failures that are not listed, and listed cases that pass.
+
+    A line that starts with "? " is a case whose result is undefined, and may go either way.
+    """
     lines = [line for path in known for line in path.read_text().splitlines()]
     patterns = [line.split(" # ")[0].strip() for line in lines if line and line[0] != "#"]
+    undefined = [pattern[2:] for pattern in patterns if pattern.startswith("? ")]
+    failing = [pattern for pattern in patterns if not pattern.startswith("? ")]
     return [
         result
         for result in results
         if result.outcome is not Outcome.REJECTED
-        and _is_failure(result.outcome) != any(re.search(p, result.name) for p in patterns)
+        and not any(re.search(p, result.name) for p in undefined)
+        and _is_failure(result.outcome) != any(re.search(p, result.name) for p in failing)
     ]
