@@ -112,16 +112,19 @@ def main() -> int:
     gc.set_threshold(50_000)  # The IR is all cycles, and frequent collections find little.
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     kinds: Counter[str] = Counter()
-    failed, on_pocl = set(), 0
+    failed, on_pocl, crashes = set(), 0, 0
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         each = map if options.jobs == 1 else pool.map
         for found, count in each(partial(run_batch, options), batches):
             on_pocl += count
             for seed, failure in found:
                 print(f"seed {seed}: {failure}".replace("\n", ": ")[:300], flush=True)
+                if failure.is_pocls_crash:
+                    on_pocl, crashes = on_pocl - 1, crashes + 1
+                    continue
                 failed.add(seed)
                 kinds[failure.kind] += 1
                 if kinds[failure.kind] == 1 and options.shrink:
                     report(seed, failure, options)
     print(f"{len(seeds)} programs, {on_pocl} of them on PoCL too: {len(failed)} failed")
-    return 1 if failed else 0
+    return 1 if failed or crashes > on_pocl else 0  # A broken PoCL must not pass for agreement.

@@ -40,7 +40,14 @@ class Failure(NamedTuple):
         """The message less its particulars, so that one fault is known again in another program."""
         return re.sub(r"<\w+>:[\d:]+|`.*?`|\S*\d\S*", "", self.message.split("\n")[0])[:120]
 
+    @property
+    def is_pocls_crash(self) -> bool:
+        """Or hang. Either way it gave no answer, so there is nothing to differ from."""
+        return self.way.run is runs.on_pocl and self.message.startswith("BrokenProcessPool")
+
     def __str__(self) -> str:
+        if self.is_pocls_crash:
+            return "PoCL crashed or hung"
         if self.way.run is runs.on_pocl:
             return f"PoCL: {self.message}"
         way = self.way.options

@@ -25,7 +25,7 @@ from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
 
 Arrays = dict[str, np.ndarray]
-_POCL_SECONDS = 120
+_POCL_SECONDS = 60
 
 STEP_BUDGET = 300_000
 
