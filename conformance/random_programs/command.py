@@ -67,6 +67,7 @@ def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int
         if uses_pocl(program, options):
             ways.append(Way(ways[0].options, runs.on_pocl))
         found += [(program.seed, failure) for failure in failures(program, opened, ways)]
+    runs.stop_pocl()  # A worker that still had a child would wait for it for ever on exit.
     return found, sum(uses_pocl(program, options) for program in programs)
 
 

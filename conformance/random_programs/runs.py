@@ -87,9 +87,13 @@ def on_pocl(program: Program, *_: object) -> Arrays:
     try:
         return _pocl_process().submit(_run_opencl, *work).result()
     except Exception:
-        _pocl_process().shutdown()
-        _pocl_process.cache_clear()
+        stop_pocl()
         raise
+
+
+def stop_pocl() -> None:
+    _pocl_process().shutdown()
+    _pocl_process.cache_clear()
 
 
 @cache
