@@ -13,8 +13,10 @@ _MOST_TRIPS = 1 << 14
 _WORD = (1 << 32) - 1
 _COMPARE = re.compile(r"s_cmp(k?)_(eq|lg|lt|le|gt|ge)_([iu])32")
 _UPDATES: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(["s_add_i32", "s_add_u32"], operator.add),
-    **dict.fromkeys(["s_sub_i32", "s_sub_u32"], operator.sub),
+    "s_add_i32": operator.add,
+    "s_add_u32": operator.add,
+    "s_sub_i32": operator.sub,
+    "s_sub_u32": operator.sub,
     "s_lshl_b32": lambda value, by: value << (by & 31),
     "s_lshr_b32": lambda value, by: value >> (by & 31),
     "s_ashr_i32": lambda value, by: signed(value, 32) >> (by & 31),
