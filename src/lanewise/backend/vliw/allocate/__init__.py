@@ -1,0 +1,1 @@
+"""From temporaries to the channels of four-component registers."""

@@ -1,0 +1,1 @@
+"""Instruction selection: a handler for each op of the IR, in families."""

@@ -1,0 +1,10 @@
+"""The handler of each op."""
+
+from __future__ import annotations
+
+from lanewise.backend.vliw.select import conditions
+from lanewise.backend.vliw.select.selector import Handlers
+
+HANDLERS: Handlers = {
+    **conditions.HANDLERS,
+}

@@ -1,0 +1,23 @@
+"""What the back end's passes hand to one another."""
+
+from __future__ import annotations
+
+from lanewise.backend.vliw.mir import Node
+from lanewise.codeobject.program import Data, Kernel
+from lanewise.ir.nodes import Module
+from lanewise.passes.options import CompileOptions
+
+
+class Compilation:
+    """One module on its way to machine code."""
+
+    def __init__(self, module: Module, options: CompileOptions) -> None:
+        self.module = module
+        self.options = options
+        self.body: list[Node] = []
+        # Selection fills in LDS, scratch and hidden arguments; spilling adds to the scratch.
+        self.kernel = Kernel(
+            module.interface.entry, module.interface, options.wave_size, flush_denormals=True
+        )
+        self.data: list[Data] = []
+        self.launch_registers = 0  # The GPRs that the launch fills, whether or not they are read.
