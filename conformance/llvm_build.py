@@ -15,53 +15,61 @@ from conformance.cache import RejectedError, cached
 
 TRIPLE = "amdgcn-amd-amdhsa"
 TIMEOUT_SECONDS = 600
+CLANG = (
+    *("clang-22", "-x", "cl", "-cl-std=CL1.2", "-Wno-error=incompatible-pointer-types"),
+    *("-O3", "-cl-kernel-arg-info"),
+)
 _IMAGES = re.compile(r"\b(sampler_t|image[123]d\w*_t)\b")
 _KERNEL = re.compile(r"^define .*amdgpu_kernel void @(\w+)\(", re.MULTILINE)
 
 
 def build(source: Path, target: str = "gfx1030", flags: Sequence[str] = ()) -> Path:
     """The path of a cached code object for `source`. Raises RejectedError if LLVM refuses it."""
-    key = [_version(), *_front_end(source, target, flags), *_texts(source, flags)]
+    key = [version(), *_front_end(source, target, flags), *texts(source, flags)]
     return cached("llvm", key, ".hsaco", lambda folder: build_in(folder, source, target, flags))
 
 
 def build_in(folder: Path, source: Path, target: str, flags: Sequence[str] = ()) -> Path:
     """Build afresh, leaving kernel.ll, kernel.bc, kernel.o and kernel.hsaco in `folder`."""
-    text, bitcode, relocatable, linked = (
-        folder / f"kernel.{suffix}" for suffix in ("ll", "bc", "o", "hsaco")
-    )
-    _run(*_front_end(source, target, flags), "-S", "-emit-llvm", source, "-o", text)
-    # Clang also emits a callable twin of each kernel, which would double the code.
+    relocatable, linked = folder / "kernel.o", folder / "kernel.hsaco"
+    bitcode = kernels_only(_front_end(source, target, flags), source, folder / "kernel.bc")
+    run("llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", bitcode, "-o", relocatable)
+    run("ld.lld-22", "-shared", "--no-undefined", relocatable, "-o", linked)
+    return linked
+
+
+def kernels_only(clang: Sequence[str], source: Path, result: Path) -> Path:
+    """LLVM IR, as text or bitcode by its suffix, less the callable twin of each kernel."""
+    text = result.with_suffix(".ll")
+    run(*clang, "-S", "-emit-llvm", source, "-o", text)
     kernels = ",".join(_KERNEL.findall(text.read_text(errors="replace")))
     keep = f"-internalize-public-api-list={kernels}"
-    _run("opt-22", "-passes=internalize,globaldce", keep, text, "-o", bitcode)
-    _run("llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", bitcode, "-o", relocatable)
-    _run("ld.lld-22", "-shared", "--no-undefined", relocatable, "-o", linked)
-    return linked
+    form = ["-S"] * (result == text)
+    run("opt-22", "-passes=internalize,globaldce", keep, *form, text, "-o", result)
+    return result
 
 
 def check_syntax(source: Path, flags: Sequence[str] = ()) -> None:
     """Raises RejectedError if clang does not accept `source`."""
-    _run(*_front_end(source, "gfx1030", flags), "-fsyntax-only", source)
+    run(*_front_end(source, "gfx1030", flags), "-fsyntax-only", source)
 
 
 def rocm_knows(target: str) -> bool:
-    ocml = _packaged_file("rocm-device-libs", "ocml.bc")
+    ocml = packaged_file("rocm-device-libs", "ocml.bc")
     return ocml.with_name(f"oclc_isa_version_{target.removeprefix('gfx')}.bc").exists()
 
 
 def _front_end(source: Path, target: str, flags: Sequence[str]) -> list[str]:
-    language = ["-x", "cl", "-cl-std=CL1.2", "-Wno-error=incompatible-pointer-types"]
-    machine = ["-O3", "-cl-kernel-arg-info", "-target", TRIPLE, f"-mcpu={target}"]
-    return ["clang-22", *language, *machine, *_libraries(source, target, flags), *flags]
+    machine = ["-target", TRIPLE, f"-mcpu={target}"]
+    return [*CLANG, *machine, *_libraries(source, target, flags), *flags]
 
 
 def _libraries(source: Path, target: str, flags: Sequence[str]) -> list[str]:
     """ROCm's device libraries; or libclc for chips newer than they are, unless there are images."""
-    rocm = _packaged_file("rocm-device-libs", "ocml.bc").parent
+    rocm = packaged_file("rocm-device-libs", "ocml.bc").parent
 
     def link_switch(name: str, flag: str) -> list[str]:
-        return _link(rocm / f"oclc_{name}_{'on' if flag in flags else 'off'}.bc")
+        return link(rocm / f"oclc_{name}_{'on' if flag in flags else 'off'}.bc")
 
     # Debian's libraries have two switches that clang 22 no longer sets.
     switches = [
@@ -70,16 +78,16 @@ def _libraries(source: Path, target: str, flags: Sequence[str]) -> list[str]:
     ]
     if rocm_knows(target):
         return ["-mcode-object-version=5", f"--rocm-device-lib-path={rocm}", *switches]
-    if not any(_IMAGES.search(text) for text in _texts(source, flags)):
+    if not any(_IMAGES.search(text) for text in texts(source, flags)):
         # libclc's get_global_id reads the wrong hidden argument in code object versions 5 and 6.
-        libclc = _packaged_file("libclc-22", f"{TRIPLE}.bc")
-        return ["-mcode-object-version=4", "-nogpulib", *_link(libclc)]
+        libclc = packaged_file("libclc-22", f"{TRIPLE}.bc")
+        return ["-mcode-object-version=4", "-nogpulib", *link(libclc)]
     # What ROCm's libraries do for RDNA 2 serves its successors too.
     names = ("opencl", "ocml", "ockl", "oclc_isa_version_1030", "oclc_abi_version_500")
     return [
         "-mcode-object-version=5",
         "-nogpulib",
-        *(word for name in names for word in _link(rocm / f"{name}.bc")),
+        *(word for name in names for word in link(rocm / f"{name}.bc")),
         *switches,
         *link_switch("finite_only", "-cl-fast-relaxed-math"),
         *link_switch("unsafe_math", "-cl-fast-relaxed-math"),
@@ -87,36 +95,36 @@ def _libraries(source: Path, target: str, flags: Sequence[str]) -> list[str]:
     ]
 
 
-def _link(library: Path) -> list[str]:
+def link(library: Path) -> list[str]:
     return ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(library)]
 
 
 @functools.cache
-def _packaged_file(package: str, name: str) -> Path:
+def packaged_file(package: str, name: str) -> Path:
     listing = subprocess.run(["dpkg", "-L", package], capture_output=True, text=True, check=True)
     return next(path for path in map(Path, listing.stdout.splitlines()) if path.name == name)
 
 
 @functools.cache
-def _version() -> str:
-    return _run("clang-22", "--version").splitlines()[0]
+def version() -> str:
+    return run("clang-22", "--version").splitlines()[0]
 
 
-def _texts(source: Path, flags: Sequence[str]) -> list[str]:
+def texts(source: Path, flags: Sequence[str]) -> list[str]:
     """The source and every file that it can include by a quoted name."""
     folders = [Path(flag[2:]) for flag in flags if flag.startswith("-I")]
-    texts: dict[Path, str] = {}
+    found: dict[Path, str] = {}
     pending = [source]
     while pending:
         path = pending.pop().resolve()
-        if path not in texts and path.is_file():
-            texts[path] = path.read_text(errors="replace")
-            names = re.findall(r'#\s*include\s*"(.+?)"', texts[path])
+        if path not in found and path.is_file():
+            found[path] = path.read_text(errors="replace")
+            names = re.findall(r'#\s*include\s*"(.+?)"', found[path])
             pending += [folder / name for name in names for folder in (path.parent, *folders)]
-    return list(texts.values())
+    return list(found.values())
 
 
-def _run(*command: str | Path) -> str:
+def run(*command: str | Path) -> str:
     done = subprocess.run(
         command, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_SECONDS
     )
