@@ -49,14 +49,12 @@ class Cell:
 class _Line(NamedTuple):
     depth: int
     text: str
-    only_if: object  # The line is kept only if this is None, or is in `Text.wanted`.
 
 
 class Text:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.depth = 0
-        self.wanted: set[object] = set()
         self.registers_of_bindings: dict[int, tuple[str, int]] = {}
         self.offsets: dict[Variable, int] = {}
         self.interpolations: dict[int, str] = {}  # By input register.
@@ -70,8 +68,8 @@ class Text:
     def declare(self, line: str) -> None:
         self._declarations[line] = None
 
-    def emit(self, *lines: str, only_if: object = None) -> None:
-        self._code += [_Line(self.depth, line, only_if) for line in lines]
+    def emit(self, *lines: str) -> None:
+        self._code += [_Line(self.depth, line) for line in lines]
 
     def literal(self, *words: int) -> Cell:
         """Of one word, or of the two of a double."""
@@ -122,8 +120,7 @@ class Text:
         for number in range(-(-len(self._words) // 4)):
             words = [*self._words[4 * number : 4 * number + 4], 0, 0, 0][:4]
             yield f"dcl_literal l{number}, {', '.join(f'{word:#010x}' for word in words)}"
-        kept = [it for it in self._code if it.only_if is None or it.only_if in self.wanted]
-        for line, following in zip(kept, [*kept[1:], None], strict=False):
+        for line, following in zip(self._code, [*self._code[1:], None], strict=False):
             pair = line.text, following and following.text
             if pair not in (("else", "endif"), ("continue", "endloop")):
                 yield "  " * line.depth + line.text
