@@ -188,6 +188,8 @@ class Wiring:
     parameters: list[int] = field(default_factory=list)  # The location in each parameter slot.
     positions: list[str] = field(default_factory=list)  # The `Output` in each position export.
     pixel_inputs: int = 0  # SPI_PS_INPUT_ENA: the VGPRs that the launch fills.
+    # Before Evergreen, how each parameter reaches its GPR: "flat", "perspective" or "linear".
+    interpolation: list[str] = field(default_factory=list)
     packed_colors: int = 0  # A bit for each render target that is exported as half floats.
     early_tests: bool = False
     per_sample: bool = False

@@ -1,0 +1,1 @@
+"""Code objects for R600 to Cayman."""
