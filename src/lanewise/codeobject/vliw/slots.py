@@ -19,6 +19,7 @@ RETURN_RESOURCE = 160  # Plus a RAT's number: the dwords that its atomics return
 CONSTANT_BUFFERS, RESOURCES, SAMPLERS, RATS = 16, 160, 18, 12
 
 POSITION_EXPORT, DEPTH_EXPORT = 60, 61
+CONSTANT_DATA = "hidden_constant_data"
 
 # Bits of `Wiring.pixel_inputs`. Each kind of barycentrics has three: sample, centre and centroid.
 PERSPECTIVE, LINEAR, POSITION, FACE, SAMPLE_ID, COVERAGE = 0, 4, 8, 12, 13, 14
@@ -86,3 +87,8 @@ def pixel_input_homes(wiring: Wiring) -> dict[int, tuple[int, int]]:
         homes |= here
         register += bool(here)
     return homes
+
+
+def constant_data_symbol(interface: Interface) -> str:
+    """The hidden argument `CONSTANT_DATA` holds this symbol's address in global memory."""
+    return f"__constants_{interface.entry}"
