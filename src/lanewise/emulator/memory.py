@@ -17,6 +17,7 @@ _MAX_REGIONS = (1 << (47 - _SLOT_BITS)) - 1  # Descriptors hold 48-bit addresses
 # A region starts just below a multiple of 4 GiB, so code that drops an address's carry faults.
 _MIDDLE_OF_SLOT = 1 << (_SLOT_BITS - 1)
 _WIDEST_LOAD = 64
+_NARROW_SLOT_BITS = 22
 
 
 class Fault(ExecutionError):
@@ -74,7 +75,8 @@ class Memory:
     """A 64-bit address space. Addresses in arrays are `uint64` or `int64`, in one dimension."""
 
     def __init__(self) -> None:
-        self._regions: dict[int, Region] = {}
+        self.slot_bits = _SLOT_BITS
+        self.regions: dict[int, Region] = {}  # By address >> slot_bits.
         self.watch_stores = False  # Whether regions keep their `before_stores`.
         self.has_stores = False
 
@@ -85,21 +87,28 @@ class Memory:
         if isinstance(contents, np.ndarray):
             contents = contents.tobytes()
         size = contents if isinstance(contents, int) else len(contents)
-        slot = next(reversed(self._regions), 0) + 1
-        if slot > _MAX_REGIONS or size > _MIDDLE_OF_SLOT:
+        slots, address = self._place(size, align)
+        if not slots:
             raise BindingError(f"'{name}' does not fit in the GPU's address space")
-        region = Region(name, (slot << _SLOT_BITS) + _MIDDLE_OF_SLOT - align, size, writable)
+        region = Region(name, address, size, writable)
         if not isinstance(contents, int):
             region.bytes[:size] = np.frombuffer(contents, np.uint8)
-        self._regions[slot] = region
+        self.regions.update(dict.fromkeys(slots, region))
         return region.address
 
+    def _place(self, size: int, align: int) -> tuple[range, int]:
+        """The slots and the address of a new region. It gets no slots if there is no room."""
+        slot = next(reversed(self.regions), 0) + 1
+        fits = slot <= _MAX_REGIONS and size <= _MIDDLE_OF_SLOT
+        return range(slot, slot + fits), (slot << _SLOT_BITS) + _MIDDLE_OF_SLOT - align
+
     def free(self, address: int) -> None:
-        del self._regions[address >> _SLOT_BITS]
+        freed = self.region(address)
+        self.regions = {slot: kept for slot, kept in self.regions.items() if kept is not freed}
 
     def region(self, address: int) -> Region | None:
         """The region that `address` is in or near."""
-        return self._regions.get(address >> _SLOT_BITS)
+        return self.regions.get(address >> self.slot_bits)
 
     def view(self, address: int, size: int | None = None) -> Array:
         """The host's writable view of `size` bytes, or of the rest of the region."""
@@ -148,7 +157,7 @@ class Memory:
     def forget_stores(self) -> None:
         """Note that the scalar cache has been emptied."""
         self.has_stores = False
-        for region in self._regions.values():
+        for region in self.regions.values():
             region.before_stores = None
 
     def describe(self, address: int) -> str:
@@ -175,10 +184,10 @@ class Memory:
             if np.count_nonzero(region.holds(offsets, width, store)) == len(offsets):
                 yield region, slice(None), offsets.view(np.int64)
                 return
-        slots = addresses >> np.uint64(_SLOT_BITS)
+        slots = addresses >> np.uint64(self.slot_bits)
         for slot in np.unique(slots).tolist():
             chosen = np.flatnonzero(slots == slot)
-            region, culprit = self._regions.get(slot), int(chosen[0])
+            region, culprit = self.regions.get(slot), int(chosen[0])
             if region is not None:
                 if store and not region.writable:
                     raise Fault(f"writes to '{region.name}', which is read-only", culprit)
@@ -191,6 +200,20 @@ class Memory:
             verb = "writes" if store else "reads"
             where = self.describe(int(addresses[culprit]))
             raise Fault(f"stray pointer: {verb} {width} bytes at {where}", culprit)
+
+
+class NarrowMemory(Memory):
+    """The 32-bit address space of a VLIW GPU. A region has 2 MiB or more of nothing each side."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slot_bits = _NARROW_SLOT_BITS
+
+    def _place(self, size: int, align: int) -> tuple[range, int]:
+        first, half = next(reversed(self.regions), 0) + 1, 1 << self.slot_bits - 1
+        address = (first << self.slot_bits) + half
+        end = address + size + half
+        return range(first, (end >> self.slot_bits) + 1 if end < 1 << 32 else 0), address
 
 
 def _item_type(values: Array) -> np.dtype[Any]:

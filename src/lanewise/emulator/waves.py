@@ -223,12 +223,17 @@ class Waves:
             return [(distinct[0], self)]
         return [(key, self.part((keys == key).nonzero()[0])) for key in distinct]
 
-    @staticmethod
-    def merge(groups: list[Waves]) -> Waves:
-        if len(groups) == 1:
-            return groups[0]
-        whole = groups[0]._like(np.concatenate([group.ids for group in groups]))
-        for group in groups[1:]:
+    @property
+    def place(self) -> tuple[int, Mode]:
+        return self.pc, self.mode
+
+    def state(self) -> object:
+        return [value.tobytes() for value in self.registers.values()]
+
+    def merged_with(self, others: list[Waves]) -> Waves:
+        groups = [self, *others]
+        whole = self._like(np.concatenate([group.ids for group in groups]))
+        for group in others:
             whole.timing = whole.timing.join(group.timing)
             whole.steps = max(whole.steps, group.steps)
             whole.tainted |= group.tainted
