@@ -13,7 +13,7 @@ from lanewise.errors import Location
 from lanewise.interface import Interface
 from lanewise.isa.decode import decode
 from lanewise.isa.instruction import Label
-from lanewise.isa.targets import TARGETS
+from lanewise.isa.targets import GCN_TARGETS, TARGETS
 from tests.codeobject.programs import code, sample
 from tests.support import llvm_mc
 from tests.support.oracles import program as oracle
@@ -28,7 +28,9 @@ def descriptors(binary):
     return [descriptor[:16] + descriptor[24:] for descriptor in whole]
 
 
-@pytest.mark.parametrize(("chip", "wave"), [*((chip, None) for chip in TARGETS), ("gfx1030", 64)])
+@pytest.mark.parametrize(
+    ("chip", "wave"), [*((chip, None) for chip in GCN_TARGETS), ("gfx1030", 64)]
+)
 def test_llvm_makes_the_same_code_and_descriptors_of_the_listing(chip, wave):
     program = sample(chip, wave)
     binary, listing = write_code_object(program), format_program(program, locations=True)

@@ -7,7 +7,7 @@ import pytest
 
 from lanewise.errors import InputError
 from lanewise.isa.occupancy import extra_sgprs, occupancy, sgpr_limit, vgpr_limit
-from lanewise.isa.targets import TARGETS, find_target
+from lanewise.isa.targets import GCN_TARGETS, TARGETS, find_target
 from tests.support.oracles import program
 
 
@@ -95,7 +95,7 @@ def test_occupancy_names_its_limit():
 
 
 def test_register_limits_are_the_last_counts_that_keep_the_occupancy():
-    for target in TARGETS.values():
+    for target in GCN_TARGETS.values():
         wave, extra = target.default_wave, extra_sgprs(target, uses_vcc=True)
         for waves in range(1, target.waves_per_simd + 1):
             vgprs, sgprs = vgpr_limit(target, wave, waves), sgpr_limit(target, waves)

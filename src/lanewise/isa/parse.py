@@ -36,7 +36,7 @@ from lanewise.isa.opcodes import (
     opcode_table,
 )
 from lanewise.isa.parse_modifiers import FLAGS, parse_integer, parse_modifier
-from lanewise.isa.targets import TARGETS, Feature, Target
+from lanewise.isa.targets import GCN_TARGETS, Feature, Target
 
 SYMBOL = r'[A-Za-z_.][\w.$]*|"[^"]+"'
 
@@ -86,7 +86,7 @@ def _find(mnemonic: str, target: Target) -> Opcode:
     known = _by_spelling(target)
     if mnemonic in known:
         return known[mnemonic]
-    families = {other.family: other for other in TARGETS.values()}
+    families = {other.family: other for other in GCN_TARGETS.values()}
     if elsewhere := [name for name, other in families.items() if mnemonic in _by_spelling(other)]:
         raise InputError(f"{target} has no {mnemonic}: it is found on {', '.join(elsewhere)}")
 

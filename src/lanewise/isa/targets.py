@@ -1,4 +1,4 @@
-"""Every GCN and RDNA chip: its names, its resources and its features."""
+"""Every chip: its names, its resources and its features."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from lanewise.errors import InputError
 from lanewise.isa.features import Feature
+from lanewise.isa.vliw.traits import CHIPS, GPRS, Chip, Traits
 
-__all__ = ["DEFAULT_TARGET", "TARGETS", "Feature", "Target", "find_target"]
+__all__ = ["DEFAULT_TARGET", "GCN_TARGETS", "TARGETS", "Feature", "Target", "find_target"]
 
 DEFAULT_TARGET = "gfx1030"
 
@@ -18,8 +19,8 @@ class Target:
     """One chip. There is one object for each, so targets compare and hash by identity."""
 
     name: str
-    generation: int
-    family: str  # Chips of one family share their encodings: "gfx6" to "gfx12", or "gfx10.3".
+    generation: int  # 2 to 5 for the VLIW chips.
+    family: str  # Chips of one family share their encodings: "r700", "gfx6", "gfx10.3"...
     architecture: str = ""
     code_names: tuple[str, ...] = ()
     products: tuple[str, ...] = ()
@@ -39,6 +40,7 @@ class Target:
     constant_bus_reads: int = 1
     nsa_addresses: int = 0  # The most separate address operands of an image instruction.
     features: frozenset[Feature] = field(default_factory=frozenset)
+    vliw: Traits | None = None  # None from GCN on.
 
     def __repr__(self) -> str:
         return self.name
@@ -196,7 +198,7 @@ _CHIPS = (
     ("gfx1201", _RDNA4, 0x4E, 64, "navi48", "RX 9070 XT, RX 9070", ""),
 )
 
-TARGETS: dict[str, Target] = {
+GCN_TARGETS: dict[str, Target] = {
     name: replace(
         family,
         name=name,
@@ -210,8 +212,37 @@ TARGETS: dict[str, Target] = {
 }
 
 
+def _vliw_target(chip: Chip) -> Target:
+    """Its compute units are its SIMDs, and its VGPRs have four channels."""
+    traits = chip.traits
+    return Target(
+        chip.name,
+        generation=2 + traits.encoding,
+        family=traits.encoding.name.lower(),
+        architecture=chip.architecture,
+        code_names=tuple(chip.code_names.split()),
+        products=tuple(chip.products.split(", ")),
+        elf_mach=chip.elf_mach,
+        compute_units=traits.simds,
+        wave_sizes=(traits.wave_size,),
+        simds_per_cu=1,
+        waves_per_simd=min(-(-traits.waves // traits.simds), 32),
+        vgpr_file_wave64=traits.gpr_pool * traits.wave_size // 64,
+        vgpr_granule_wave64=1,
+        addressable_vgprs=GPRS,
+        sgpr_file=None,
+        addressable_sgprs=0,
+        lds_bytes=traits.lds_bytes,
+        lds_granule=4,
+        vliw=traits,
+    )
+
+
+TARGETS: dict[str, Target] = {chip.name: _vliw_target(chip) for chip in CHIPS} | GCN_TARGETS
+
+
 def _search_key(name: str) -> str:
-    return re.sub(r"\b(amd|radeon)|[\s_-]", "", name.lower())
+    return re.sub(r"\b(amd|ati\b|radeon)|[\s_-]", "", name.lower())
 
 
 def find_target(name: str) -> Target:
