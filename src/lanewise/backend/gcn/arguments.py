@@ -6,7 +6,7 @@ still in use with as few scalar loads as will cover them.
 
 from __future__ import annotations
 
-from lanewise.backend.gcn.frame import align_up
+from lanewise.backend.common.frame import align_up
 from lanewise.backend.gcn.mir import MFunction, MInst, Temp, Virtual, fresh
 from lanewise.codeobject.program import HiddenArgument
 from lanewise.interface import Interface

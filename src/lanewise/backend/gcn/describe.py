@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from lanewise.backend.common.frame import align_up
 from lanewise.backend.gcn.convention import RESERVED_SGPRS_END, STACK_BYTES
 from lanewise.backend.gcn.emit import flatten
-from lanewise.backend.gcn.frame import align_up
 from lanewise.backend.gcn.peephole import overlaps
 from lanewise.backend.gcn.state import Compilation
 from lanewise.codeobject.descriptor import user_sgprs

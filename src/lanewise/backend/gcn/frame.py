@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
+from lanewise.backend.common.frame import align_up, check_limits, place
 from lanewise.backend.gcn.convention import symbol_for
 from lanewise.codeobject.program import Data
-from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.nodes import Function, Module
 from lanewise.isa.occupancy import occupancy
 from lanewise.isa.targets import Feature, Target
-
-_MAX_WORKGROUP_LANES = 1024
-_MAX_SCRATCH_BYTES = 128 * 1024
-
-
-def align_up(offset: int, align: int) -> int:
-    return -(-offset // align) * align
 
 
 class Frame:
@@ -34,19 +27,19 @@ class Frame:
             for inst in function.instructions()
             if inst.op is ops.ADDRESS
         )
-        self.lds_bytes = self._place([v for v in used if v.space is Space.SHARED])
+        self.lds_bytes = place(self.offsets, [v for v in used if v.space is Space.SHARED])
         self.on_stack = {variable for function in recursive for variable in function.variables}
         private = [v for v in used if v.space is Space.PRIVATE]
-        self.scratch_bytes = self._place([v for v in private if v not in self.on_stack])
+        self.scratch_bytes = place(self.offsets, [v for v in private if v not in self.on_stack])
         self.stack_frame_bytes = {
-            function: self._place([v for v in private if v in function.variables])
+            function: place(self.offsets, [v for v in private if v in function.variables])
             for function in recursive
         }
         for number, variable in enumerate(v for v in used if v.space is Space.CONSTANT):
             contents = (variable.contents or b"").ljust(align_up(variable.size, 4), b"\0")
             symbol = f"__constant_{number}_{symbol_for(module.interface.entry)}"
             self.data[variable] = Data(symbol, contents, max(variable.align, 4))
-        self._check_limits(module)
+        check_limits(module, target, self.lds_bytes, self.scratch_bytes, self.lanes)
         size_is_known = is_compute and module.interface.workgroup_size is not None
         self.waves_are_full = size_is_known and self.lanes % wave_size == 0
         if module.interface.stage == "vertex":
@@ -73,20 +66,3 @@ class Frame:
         if not self.target.has(Feature.WORKGROUP_PROCESSOR):
             return False
         return self.lanes > 256 or self._waves(1, True) > self._waves(1, False)
-
-    def _place(self, variables: list[Variable]) -> int:
-        size = 0
-        for variable in sorted(variables, key=lambda variable: -variable.align):
-            self.offsets[variable] = align_up(size, variable.align)
-            size = self.offsets[variable] + variable.size
-        return align_up(size, 4)
-
-    def _check_limits(self, module: Module) -> None:
-        for amount, limit, unit in (
-            (self.lds_bytes, self.target.lds_bytes, "bytes of shared memory"),
-            (self.scratch_bytes, _MAX_SCRATCH_BYTES, "bytes of private memory a lane"),
-            (self.lanes, _MAX_WORKGROUP_LANES, "work-items in a workgroup"),
-        ):
-            if amount > limit:
-                message = f"the shader needs {amount:,} {unit}, and {self.target} has {limit:,}"
-                raise UnsupportedError(message, module.entry.location)

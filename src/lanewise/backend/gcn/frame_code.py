@@ -6,8 +6,8 @@ re-enter it, it saves the VGPRs that hold its spilled SGPRs, and moves the stack
 
 from __future__ import annotations
 
+from lanewise.backend.common.frame import align_up
 from lanewise.backend.gcn.convention import SAVED_EXEC, SHARED_INPUTS, STACK_POINTER
-from lanewise.backend.gcn.frame import align_up
 from lanewise.backend.gcn.mir import CALL, MFunction, MInst
 from lanewise.backend.gcn.scratch import move_dword
 from lanewise.codeobject.program import Input

@@ -7,10 +7,10 @@ after it but through a phi, and no empty block whose only effect would be to cos
 from __future__ import annotations
 
 from lanewise.analysis.uniformity import Uniformity
+from lanewise.backend.common.endings import unify_returns
 from lanewise.ir import ops
 from lanewise.ir.edges import incoming_values, redirect_edge, remove_blocks
 from lanewise.ir.nodes import Block, Function, Value, undef
-from lanewise.ir.types import VOID
 from lanewise.passes.canonical_loops import canonicalize_loops, close_loops
 from lanewise.passes.context import PassContext
 
@@ -24,23 +24,6 @@ def shape_control_flow(function: Function, context: PassContext) -> bool:
     bypassed = [block for block in uniformity.layout.order if _bypass(block, uniformity)]
     remove_blocks(function, bypassed)
     return True
-
-
-def unify_returns(function: Function, context: PassContext) -> None:
-    ends = [block for block in function.blocks if not block.succs]
-    if len(ends) < 2 and all(block.terminator.op is ops.RETURN for block in ends):
-        return
-    builder = context.builder(function)
-    last = function.new_block("return")
-    types = function.result.members or [function.result] * (function.result is not VOID)
-    results = [last.add_phi(type) for type in types]
-    for block in ends:
-        end = block.terminator
-        for phi, value in zip(results, end.args or map(undef, types), strict=True):
-            phi.add_arg(value)
-        builder.at(end).jump(last)
-        end.erase()
-    builder.at_end(last).insert(ops.RETURN, VOID, results)
 
 
 def _bypass(block: Block, uniformity: Uniformity) -> bool:

@@ -12,21 +12,25 @@ Returns the lanes that are alive at the end.
 from __future__ import annotations
 
 from lanewise.analysis.layout import Layout
+from lanewise.backend.common.helpers import (
+    branch_on_kills,
+    guard_write,
+    is_pixel,
+    track_live_lanes,
+    writes_memory,
+)
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn.prepare.folds import identity_of
 from lanewise.backend.gcn.prepare.shuffles import within_quad
 from lanewise.ir import ops
-from lanewise.ir.attributes import Derivative, Space
+from lanewise.ir.attributes import Derivative
 from lanewise.ir.builder import Builder
-from lanewise.ir.edges import split_block
-from lanewise.ir.nodes import FALSE, TRUE, Block, Inst, Value, const, undef
+from lanewise.ir.nodes import TRUE, Block, Inst, Value
 from lanewise.ir.types import B1
 from lanewise.isa.targets import Feature, Target
-from lanewise.passes.ssa import Slot, SsaBuilder
 
 _READS_QUAD = frozenset({ops.DERIVATIVE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_LOD, ops.SHUFFLE})
 _INTERPOLATES = (ops.INTERPOLATE, ops.FLAT_INPUT)
-_WRITES_MEMORY = frozenset({ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC})
 _FOLDS = (ops.REDUCE, ops.INCLUSIVE_SCAN, ops.EXCLUSIVE_SCAN)
 # For each derivative, the lanes of the quad that it subtracts: the later ones, then the earlier.
 _DIFFERENCES = {
@@ -54,10 +58,14 @@ def lower_helper_lanes(b: Builder, target: Target) -> Value:
             inst.replace_with(_difference(b.at(inst), inst, target))
         elif has_helpers:
             _leave_helpers_out(b, inst)
-    exports = _branch_on_kills(b, kills, stays_as_helper) if kills else None
+
+    def quad_goes_on(kill: Inst) -> Value | None:
+        return b(machine.ANY_IN_QUAD, is_pixel(b)) if kill in stays_as_helper else None
+
+    exports = branch_on_kills(b, kills, quad_goes_on) if kills else None
     assert function.entry.first is not None
     alive = b.at(function.entry.first).insert(machine.ENTER_QUADS, B1) if has_helpers else TRUE
-    return _track_live_lanes(b, alive, exports)
+    return track_live_lanes(b, alive, exports)
 
 
 def _kills_that_leave_helpers(kills: list[Inst], layout: Layout) -> set[Inst]:
@@ -106,85 +114,17 @@ def _difference(b: Builder, derivative: Inst, target: Target) -> Value:
 
 def _leave_helpers_out(b: Builder, inst: Inst) -> None:
     if inst.op is ops.BALLOT:
-        inst.set_arg(0, b.at(inst)(ops.AND, inst.args[0], _is_pixel(b)))
+        inst.set_arg(0, b.at(inst)(ops.AND, inst.args[0], is_pixel(b)))
     elif inst.op is ops.READ_FIRST:
         inst.replace_with(b(ops.READ_LANE, inst.args[0], _first_pixel(b.at(inst))))
     elif inst.op in _FOLDS:
         identity = identity_of(ops.OPS[inst.attr.operation], inst.type)
-        inst.set_arg(0, b(ops.SELECT, _is_pixel(b.at(inst)), inst.args[0], identity))
-    elif inst.op in _WRITES_MEMORY and getattr(inst.attr, "space", None) is not Space.PRIVATE:
-        before = inst.block
-        guarded = split_block(b.function, inst)
-        assert inst.next is not None
-        after = split_block(b.function, inst.next)
-        b.at(inst).at_end(before).branch(_is_pixel(b), guarded, after)
-        b.at_end(guarded).jump(after)
-        if inst.users:
-            # A helper goes on with this result, perhaps as an index, so it must not be junk.
-            result = after.add_phi(inst.type)
-            inst.replace_uses(result)
-            result.set_args([const(inst.type, 0), inst])
-
-
-def _is_pixel(b: Builder) -> Value:
-    return b(ops.NOT, b.insert(ops.IS_HELPER, B1))
+        inst.set_arg(0, b(ops.SELECT, is_pixel(b.at(inst)), inst.args[0], identity))
+    elif writes_memory(inst):
+        guard_write(b, inst)
 
 
 def _first_pixel(b: Builder) -> Value:
     """Where only helpers are on, the first of them: a loop that serves each value must end."""
-    pixels = b(ops.BALLOT, _is_pixel(b))
+    pixels = b(ops.BALLOT, is_pixel(b))
     return b(ops.CTZ, b(ops.SELECT, b(ops.INE, pixels, 0), pixels, b(ops.BALLOT, TRUE)))
-
-
-def _branch_on_kills(b: Builder, kills: list[Inst], stays: set[Inst]) -> Block:
-    function = b.function
-    outputs = [inst for inst in function.instructions() if inst.op is ops.OUTPUT]
-    ending = next(block.terminator for block in function.blocks if not block.succs)
-    for output in outputs:
-        output.move_before(ending)
-    before = ending.block
-    exports = split_block(function, outputs[0] if outputs else ending)
-    b.at(ending).at_end(before).jump(exports)
-    for kill in kills:
-        assert kill.next is not None
-        block, rest = kill.block, split_block(function, kill.next)
-        b.at(kill).at_end(block)
-        if kill in stays:
-            b.branch(b(machine.ANY_IN_QUAD, _is_pixel(b)), rest, exports)
-        else:
-            b.branch(kill.args[0], exports, rest)
-            kill.erase()
-    absent = len(exports.preds) - 1
-    phis: dict[Value, Value] = {}
-    for output in outputs:
-        for index, value in enumerate(output.args):
-            if isinstance(value, Inst):
-                if value not in phis:
-                    phis[value] = exports.add_phi(
-                        value.type, [value, *[undef(value.type)] * absent]
-                    )
-                output.set_arg(index, phis[value])
-    return exports
-
-
-def _track_live_lanes(b: Builder, at_start: Value, exports: Block | None) -> Value:
-    """A lane that jumps to the exports is dead there, whatever it was on the way."""
-    function = b.function
-    ssa, alive = SsaBuilder(function), Slot(B1, "alive")
-    demotions = [i for i in function.instructions() if i.op in (ops.DEMOTE, ops.DISCARD)]
-    alive.written_in = dict.fromkeys([function.entry, *(inst.block for inst in demotions)])
-    ssa.write(alive, function.entry, at_start)
-    for block in ssa.order:
-        for inst in block:
-            if inst.op is ops.IS_HELPER:
-                inst.replace_with(b.at(inst)(ops.NOT, ssa.read(alive, block)))
-            elif inst.op in (ops.DEMOTE, ops.DISCARD):
-                spared = b.at(inst)(ops.NOT, inst.args[0])
-                ssa.write(alive, block, b(ops.AND, ssa.read(alive, block), spared))
-                inst.erase()
-    survivors = at_start
-    if exports:
-        finished = ssa.read(alive, exports.preds[0])
-        survivors = exports.add_phi(B1, [finished, *[FALSE] * (len(exports.preds) - 1)])
-    ssa.finish()
-    return survivors

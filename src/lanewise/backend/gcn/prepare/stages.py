@@ -6,27 +6,28 @@ parameters go to a ring in memory.
 
 from __future__ import annotations
 
+from lanewise.backend.common.endings import (
+    check_parameter_count,
+    take_outputs,
+    take_vertex_outputs,
+    unify_returns,
+)
 from lanewise.backend.gcn import machine_ops as machine
 from lanewise.backend.gcn.machine_ops import Export
-from lanewise.backend.gcn.prepare.control import unify_returns
 from lanewise.backend.gcn.prepare.helper_lanes import lower_helper_lanes
 from lanewise.errors import UnsupportedError
 from lanewise.interface import ATTRIBUTE_RING_BINDING, Binding, Kind, Wiring, fits_half_floats
 from lanewise.ir import ops
-from lanewise.ir.attributes import Fence, Output, OutputKind, Resource, Scope, System
+from lanewise.ir.attributes import Fence, OutputKind, Resource, Scope, System
 from lanewise.ir.builder import Builder
 from lanewise.ir.edges import split_block
-from lanewise.ir.nodes import TRUE, Block, Function, Undef, Value, const, float_const, undef
+from lanewise.ir.nodes import TRUE, Block, Function, Undef, Value, const, undef
 from lanewise.ir.types import B32, BUFFER, VOID
 from lanewise.isa.targets import Feature
 from lanewise.passes.context import PassContext
 
 _DEPTH, _NULL, _POSITION, _PRIMITIVE, _PARAMETER = 8, 9, 12, 20, 32
-_MOST_PARAMETERS = 32
 _NOTHING: list[Value] = [undef(B32)] * 4
-_POSITION_KINDS = (OutputKind.POSITION, OutputKind.MISC, OutputKind.CLIP)
-
-Outputs = dict[Output, list[Value]]
 
 
 def lower_stage(function: Function, context: PassContext) -> bool:
@@ -43,36 +44,15 @@ def lower_stage(function: Function, context: PassContext) -> bool:
         _export_pixel(b, context, wiring, alive)
     else:
         _export_vertex(b, context, wiring)
-    if len(wiring.parameters) > _MOST_PARAMETERS:
-        problem = (
-            f"the shader has {len(wiring.parameters)} varyings; the most is {_MOST_PARAMETERS}"
-        )
-        raise UnsupportedError(problem, function.location)
+    check_parameter_count(function, wiring)
     return True
-
-
-def _take_outputs(b: Builder) -> Outputs:
-    """Leaves the builder at the return."""
-    function = b.function
-    ends = [block.terminator for block in function.blocks if not block.succs]
-    if not ends:
-        raise UnsupportedError("the shader never ends", function.location)
-    b.at(ends[0])
-    outputs = {}
-    for inst in function.instructions():
-        if inst.op is ops.OUTPUT:
-            if not all(isinstance(arg, Undef) for arg in inst.args):
-                outputs[inst.attr] = list(inst.args)
-            b.location = inst.location or b.location
-            inst.erase()
-    return dict(sorted(outputs.items()))
 
 
 def _export_pixel(b: Builder, context: PassContext, wiring: Wiring, alive: Value) -> None:
     reads = (i for i in b.function.instructions() if i.op in (ops.INTERPOLATE, ops.FLAT_INPUT))
     wiring.parameters = sorted({inst.attr.location for inst in reads})
     exports: list[tuple[Export, list[Value]]] = []
-    for (kind, location), values in _take_outputs(b).items():
+    for (kind, location), values in take_outputs(b).items():
         if kind is OutputKind.DEPTH:
             exports.insert(0, (Export(_DEPTH), values))
         elif _packs(context, location):
@@ -103,27 +83,17 @@ def _pack_halves(b: Builder, low: Value, high: Value) -> Value:
 
 
 def _export_vertex(b: Builder, context: PassContext, wiring: Wiring) -> None:
-    outputs = _take_outputs(b)
-    origin = [const(B32, 0)] * 3 + [float_const(B32, 1)]
-    position = outputs.get(Output(OutputKind.POSITION), _NOTHING)
-    outputs[Output(OutputKind.POSITION)] = [
-        default if isinstance(value, Undef) else value
-        for value, default in zip(position, origin, strict=True)
-    ]
-    positions = [output for kind in _POSITION_KINDS for output in outputs if output.kind is kind]
-    parameters = [output for output in outputs if output.kind is OutputKind.PARAMETER]
-    wiring.positions = [f"{kind}{at if kind is OutputKind.CLIP else ''}" for kind, at in positions]
-    wiring.parameters = [output.location for output in parameters]
+    positions, parameters = take_vertex_outputs(b, wiring)
     is_primitive_shader = context.options.target.has(Feature.PRIMITIVE_SHADERS)
     if is_primitive_shader and parameters:
-        _store_attributes(b, [outputs[output] for output in parameters])
-    for slot, output in enumerate(positions):
-        _export(b, Export(_POSITION + slot, done=output is positions[-1]), outputs[output])
+        _store_attributes(b, parameters)
+    for slot, values in enumerate(positions):
+        _export(b, Export(_POSITION + slot, done=slot == len(positions) - 1), values)
     if is_primitive_shader:
         _become_primitive_shader(b)
     else:
-        for slot, output in enumerate(parameters):
-            _export(b, Export(_PARAMETER + slot), outputs[output])
+        for slot, values in enumerate(parameters):
+            _export(b, Export(_PARAMETER + slot), values)
 
 
 def _export(b: Builder, export: Export, values: list[Value]) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from lanewise.backend.common.images import Roles, by_role
 from lanewise.backend.gcn import mir
 from lanewise.backend.gcn.mir import Operand, Scattered, Virtual
-from lanewise.backend.gcn.prepare.images import by_role
 from lanewise.backend.gcn.select.addresses import no_scalar_offset
 from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
 from lanewise.backend.gcn.select.emitter import ZERO, Pieces, Source
@@ -13,7 +13,7 @@ from lanewise.backend.gcn.select.selector import Handlers, Selector, dwords_of
 from lanewise.interface import Dimension
 from lanewise.ir import ops
 from lanewise.ir.attributes import ImageAccess
-from lanewise.ir.nodes import Const, Inst, Value
+from lanewise.ir.nodes import Const, Inst
 from lanewise.isa.targets import Feature
 
 _DIMS = {Dimension.D1: 0, Dimension.D2: 1, Dimension.D3: 2, Dimension.CUBE: 3}
@@ -36,8 +36,6 @@ _SAMPLES_FIELD_GFX12 = 5 << 16 | 15
 _STRIDE_FIELD = 14 << 16 | 16  # In its second dword.
 _INVERSE_OF_THREE = 0xAAAAAAAB  # Modulo 2^32.
 _ONE_SIXTH = 0x2AAAAAAB
-
-Roles = dict[str, list[Value]]
 
 
 def _dim(access: ImageAccess) -> int:

@@ -1,0 +1,1 @@
+"""What both back ends do to the IR in the same way."""
