@@ -9,8 +9,6 @@ change to the CFG, or the move of an instruction to a block with fewer condition
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from lanewise.analysis.conditions import Comparison, edge_comparisons
 from lanewise.analysis.dominators import DominatorTree, dominator_tree
 from lanewise.analysis.facts import (
@@ -44,6 +42,7 @@ class KnownBits:
         # A second one for our own use, which never asks for more, so that neither recurses.
         self._floats = FloatRanges(lambda value, _: self._current(value))
         self._facts: dict[Value, Facts] = {}
+        self._dominators: DominatorTree[Block] | None = None
         self._guards: dict[Value, list[tuple[Block, Comparison]]] = {}
         for block in function.blocks:
             if len(block.preds) == 1:
@@ -51,9 +50,10 @@ class KnownBits:
                     self._add_guard(comparison.left, block, comparison)
                     self._add_guard(comparison.right, block, comparison)
 
-    @cached_property
+    @property
     def dominators(self) -> DominatorTree[Block]:
-        return dominator_tree(self.function)
+        self._dominators = self._dominators or dominator_tree(self.function)
+        return self._dominators
 
     def facts(self, value: Value, block: Block | None = None) -> Facts:
         """What holds wherever `value` is used, or else what holds in `block`."""

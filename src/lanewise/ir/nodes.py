@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
+from mypy_extensions import mypyc_attr
+
 from lanewise.errors import Location
 from lanewise.interface import Interface
 from lanewise.ir import floats, integers, ops
@@ -23,6 +25,7 @@ CONSTANT = Op("constant", ">x", None, 0)
 UNDEFINED = Op("undefined", ">x", None, 0)
 
 
+@mypyc_attr(weakrefs=True)
 class Value:
     __slots__ = ("args", "op", "type")
 
@@ -31,6 +34,7 @@ class Value:
     args: list[Value]  # Change them only through `Inst`'s methods.
 
 
+@mypyc_attr(weakrefs=True)
 class Const(Value):
     """Interned, so that equal constants are one object. Make one with `const`."""
 
@@ -207,7 +211,12 @@ class Block:
         while inst is not None:
             snapshot.append(inst)
             inst = inst.next
-        return (inst for inst in snapshot if inst.block is self)
+        return self._still_here(snapshot)
+
+    def _still_here(self, snapshot: list[Inst]) -> Iterator[Inst]:
+        for inst in snapshot:
+            if inst.block is self:
+                yield inst
 
     @property
     def terminator(self) -> Inst:

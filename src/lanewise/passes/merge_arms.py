@@ -6,7 +6,6 @@ Neither pass moves a convergent op, or changes the CFG. They may leave the arms 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cached_property
 
 from lanewise.analysis.dominators import dominator_tree
 from lanewise.analysis.loops import LoopForest
@@ -74,6 +73,7 @@ class _Hoister:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.tree = dominator_tree(function)
+        self._found_uniformity: Uniformity | None = None
 
     def hoist_scalars(self) -> bool:
         latest: dict[Hashable, Inst] = {}
@@ -101,13 +101,14 @@ class _Hoister:
         merge(earlier, later)
         return True
 
-    @cached_property
+    @property
     def _loops(self) -> LoopForest:
         return self._uniformity.layout.forest
 
-    @cached_property
+    @property
     def _uniformity(self) -> Uniformity:
-        return Uniformity(self.function)
+        self._found_uniformity = self._found_uniformity or Uniformity(self.function)
+        return self._found_uniformity
 
 
 def sink_common(function: Function, context: PassContext) -> bool:

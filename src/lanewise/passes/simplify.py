@@ -6,8 +6,8 @@ makes dead at once, which keeps the rules' single-use tests true.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from lanewise.analysis.facts import TRANSFER, Facts
 from lanewise.analysis.float_ranges import FloatRange
@@ -34,28 +34,36 @@ REWRITES_PER_INSTRUCTION = 50  # Far beyond any real need: more means that rules
 
 
 def simplify(function: Function, context: PassContext) -> bool:
-    return Simplifier(function, context, GENERAL, lowered=False).run()
+    return Simplifier(function, context, GENERAL).run()
 
 
 def simplify_lowered(function: Function, context: PassContext) -> bool:
     """As `simplify`, but leaves only what the back end takes."""
-    changed = Simplifier(function, context, GENERAL, lowered=True).run()
+    changed = Simplifier(function, context, GENERAL, _legal_for(context)).run()
     return lower_arithmetic(function, context) or changed
 
 
 def fuse_operations(function: Function, context: PassContext) -> bool:
     """Forms fused multiply-adds, bit fields and funnel shifts. `simplify` would undo some."""
-    return Simplifier(function, context, LATE, lowered=True).run()
+    return Simplifier(function, context, LATE, _legal_for(context)).run()
+
+
+def _legal_for(context: PassContext) -> Callable[[Inst], bool]:
+    return partial(is_legal, target=context.options.target)
 
 
 class Simplifier:
     root: Inst  # The instruction under rewrite.
 
     def __init__(
-        self, function: Function, context: PassContext, rules: RuleSet, lowered: bool
+        self,
+        function: Function,
+        context: PassContext,
+        rules: RuleSet,
+        may_make: Callable[[Inst], bool] | None = None,
     ) -> None:
         self.rules = rules
-        self.target = context.options.target if lowered else None
+        self.may_make = may_make
         self.flush = context.module.flush_denormals
         self.known = KnownBits(function, context.module.interface, context.options.wave_size)
         self.changed = False
@@ -63,6 +71,8 @@ class Simplifier:
         self._made: list[Inst] = []
         self._stack: list[Inst] = []
         self._queued: set[Inst] = set()
+        self._found_uniformity: Uniformity | None = None
+        self._found_loops: LoopForest | None = None
 
     def run(self) -> bool:
         """Definitions come before their uses, and what a rewrite touches comes next."""
@@ -150,8 +160,7 @@ class Simplifier:
         for rule in self.rules.candidates(inst):
             result = rule.apply(inst, self)
             if result is not None:
-                target = self.target
-                if target is None or all(is_legal(new, target) for new in self._made):
+                if self.may_make is None or all(map(self.may_make, self._made)):
                     return result
                 while self._made:
                     self._made.pop().erase()
@@ -202,14 +211,16 @@ class Simplifier:
     def is_divergent(self, value: Value) -> bool:
         return self._uniformity.is_divergent(value)
 
-    @cached_property
+    @property
     def _uniformity(self) -> Uniformity:
         """It takes what is made later for uniform, which only costs a rule its chance."""
-        return Uniformity(self.known.function)
+        self._found_uniformity = self._found_uniformity or Uniformity(self.known.function)
+        return self._found_uniformity
 
     def _same_loop(self, a: Inst, b: Inst) -> bool:
         return self._loops.innermost.get(a.block) is self._loops.innermost.get(b.block)
 
-    @cached_property
+    @property
     def _loops(self) -> LoopForest:
-        return LoopForest(self.known.dominators)
+        self._found_loops = self._found_loops or LoopForest(self.known.dominators)
+        return self._found_loops

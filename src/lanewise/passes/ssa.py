@@ -7,7 +7,6 @@ made only when a read reaches them, which prunes the form without a liveness ana
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from lanewise.analysis.dominators import dominator_tree
 from lanewise.ir import ops
@@ -35,6 +34,7 @@ class SsaBuilder:
         self._dominators = dominator_tree(function)
         self.order = self._dominators.order
         self._phis: list[tuple[Inst, Slot]] = []
+        self._found_frontiers: dict[Block, dict[Block, None]] | None = None
 
     def write(self, slot: Slot, block: Block, value: Value) -> None:
         slot.values[block] = value
@@ -78,8 +78,13 @@ class SsaBuilder:
                         pending.append(join)
         return slot.joins
 
-    @cached_property
+    @property
     def _frontiers(self) -> dict[Block, dict[Block, None]]:
+        if self._found_frontiers is None:
+            self._found_frontiers = self._find_frontiers()
+        return self._found_frontiers
+
+    def _find_frontiers(self) -> dict[Block, dict[Block, None]]:
         parents = self._dominators.parent
         frontiers: dict[Block, dict[Block, None]] = {}
         for join in self.order[1:]:

@@ -10,7 +10,6 @@ one. Convergent ops merge only within a block, where the same lanes run both. Ke
 from __future__ import annotations
 
 from collections.abc import Hashable
-from functools import cached_property
 
 from lanewise.analysis.conditions import OPPOSITE, edge_truths
 from lanewise.analysis.dominators import dominator_tree
@@ -63,6 +62,7 @@ class _Numbering:
         self.available: dict[Hashable, Inst] = {}
         self.decided: dict[Hashable, list[tuple[Block, Const]]] = {}
         self.changed = False
+        self._found_uniformity: Uniformity | None = None
 
     def run(self) -> bool:
         for block in self.tree.preorder:
@@ -161,9 +161,10 @@ class _Numbering:
             user.set_args([new if arg is old else arg for arg in user.args])
             self.changed = True
 
-    @cached_property
+    @property
     def _uniformity(self) -> Uniformity:
-        return Uniformity(self.function)
+        self._found_uniformity = self._found_uniformity or Uniformity(self.function)
+        return self._found_uniformity
 
 
 def _test_key(op: Op, a: Value, b: Value) -> Hashable:

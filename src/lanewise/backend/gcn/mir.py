@@ -11,9 +11,10 @@ follows `successors`, through both sides of a divergent branch, and decides that
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy as shallow_copy
 from dataclasses import dataclass, field
 from typing import Final
+
+from mypy_extensions import mypyc_attr
 
 from lanewise.errors import Location
 from lanewise.ir.nodes import Inst
@@ -40,12 +41,14 @@ class Temp:
         return twin
 
 
+@mypyc_attr(native_class=False)
 class Virtual(tuple[Temp, ...]):
     """Temps that must lie in consecutive registers."""
 
     __slots__ = ()
 
 
+@mypyc_attr(native_class=False)
 class Scattered(Virtual):
     """An image address, whose temps may lie anywhere."""
 
@@ -120,8 +123,10 @@ class MInst:
             self.reads += self.writes
 
     def with_operands(self, defs: Sequence[Operand], uses: Sequence[Operand]) -> MInst:
-        twin = shallow_copy(self)
-        twin.set_operands(defs, uses)
+        twin = MInst(self.name, self.opcode, defs, uses, self.modifiers, self.source)
+        twin.location, twin.effect, twin.glued = self.location, self.effect, self.glued
+        twin.at_boundary, twin.reenters = self.at_boundary, self.reenters
+        twin.loads, twin.stores = self.loads, self.stores
         return twin
 
     def renamed(self, names: dict[Temp, Temp]) -> MInst:

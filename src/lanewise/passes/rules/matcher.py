@@ -9,7 +9,6 @@ import ast
 import math
 import re
 from collections.abc import Callable
-from functools import cached_property
 from types import CodeType
 from typing import Any, Protocol
 
@@ -92,24 +91,23 @@ class Rule:
         self.pattern = parse_pattern(text)
         wanted = [CONSTANT if arg.is_constant else arg.op for arg in self.pattern.args]
         self._wanted = [(index, op) for index, op in enumerate(wanted) if op]
+        self._code: CodeType | None = None
+        self._apply: Callable[[Inst, Rewriter], Value | None] | None = None
 
     def could_match(self, argument_ops: tuple[Op, ...]) -> bool:
         return all(argument_ops[index] is op for index, op in self._wanted)
 
-    @cached_property
-    def apply(self) -> Callable[[Inst, Rewriter], Value | None]:
+    def apply(self, inst: Inst, rewriter: Rewriter) -> Value | None:
         """Builds and gives the replacement, if the rule matches."""
-        return self.compile(GLOBALS)
+        self._apply = self._apply or self.compile(GLOBALS)
+        return self._apply(inst, rewriter)
 
     def compile(self, names: dict[str, Any]) -> Callable[[Inst, Rewriter], Value | None]:
+        self._code = self._code or compile(_Source(self).text, f"<rule {self.text}>", "exec")
         scope: dict[str, Any] = {}
         exec(self._code, names, scope)
         function: Callable[[Inst, Rewriter], Value | None] = scope["apply"]
         return function
-
-    @cached_property
-    def _code(self) -> CodeType:
-        return compile(_Source(self).text, f"<rule {self.text}>", "exec")
 
 
 class RuleSet:
@@ -117,15 +115,16 @@ class RuleSet:
 
     def __init__(self, *texts: str) -> None:
         self._texts = texts
+        self._by_root: dict[str, list[str]] = {}
         self._by_op: dict[Op, list[Rule]] = {}
         self._by_shape: dict[tuple[Op, ...], list[Rule]] = {}
 
-    @cached_property
+    @property
     def by_root(self) -> dict[str, list[str]]:
-        table: dict[str, list[str]] = {}
-        for rule in split_rules("\n".join(self._texts)):
-            table.setdefault(re.split(r"\W", rule, maxsplit=1)[0], []).append(rule)
-        return table
+        if not self._by_root:
+            for rule in split_rules("\n".join(self._texts)):
+                self._by_root.setdefault(re.split(r"\W", rule, maxsplit=1)[0], []).append(rule)
+        return self._by_root
 
     def candidates(self, inst: Inst) -> list[Rule]:
         op = inst.op
