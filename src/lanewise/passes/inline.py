@@ -33,8 +33,10 @@ _LARGEST_INLINED = 1_000_000
 def inline(context: PassContext) -> bool:
     module = context.module
     graph = CallGraph(module)
-    if module.interface.stage != "compute":
-        _refuse_explosion(module, graph)
+    target, stage = context.options.target, module.interface.stage
+    has_calls = stage == "compute" and not target.vliw
+    if not has_calls:
+        _refuse_explosion(module, graph, target.name if target.vliw else f"a {stage} shader")
     changed = False
     callers = {call: caller for caller, calls in graph.calls.items() for call in calls}
     kept: set[Function] = set()
@@ -49,7 +51,7 @@ def inline(context: PassContext) -> bool:
             continue
         sroa(function, context)
         sites = graph.sites[function]
-        if module.interface.stage == "compute" and _is_worth_keeping(function, len(sites)):
+        if has_calls and _is_worth_keeping(function, len(sites)):
             kept.add(function)
             changed |= pass_by_value(function, {call: callers[call] for call in sites}, context)
             changed |= remove_dead_arguments(function, sites)
@@ -61,15 +63,15 @@ def inline(context: PassContext) -> bool:
     return _localize_variables(module) or changed
 
 
-def _refuse_explosion(module: Module, graph: CallGraph) -> None:
-    """Vertex and pixel shaders keep no calls, and nested ones can double the code at each level."""
+def _refuse_explosion(module: Module, graph: CallGraph, owner: str) -> None:
+    """Where no call is kept, nested ones can double the code at each level."""
     sizes: dict[Function, int] = {}
     for function in graph.bottom_up:
         inlined = sum(sizes.get(call.attr, 0) for call in graph.calls[function])
         sizes[function] = cost_of_blocks(function.blocks) + inlined
     if sizes[module.entry] > _LARGEST_INLINED:
         raise UnsupportedError(
-            f"a {module.interface.stage} shader's calls are all inlined, which here would make"
+            f"{owner}'s calls are all inlined, which here would make"
             f" more than {_LARGEST_INLINED:,} instructions",
             module.entry.location,
         )

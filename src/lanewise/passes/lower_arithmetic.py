@@ -20,7 +20,9 @@ from lanewise.passes.lowering import conversions, division, floats, integers, wa
 from lanewise.passes.lowering.legal import DIVISIONS, LANE_READS, WAVE_FOLDS, is_legal
 from lanewise.passes.lowering.site import Site
 
-_EXPANSIONS: dict[Op, Callable[[Site, Inst], Value]] = {
+Expansion = Callable[[Site, Inst], Value]
+
+_EXPANSIONS: dict[Op, Expansion] = {
     ops.FDIV: floats.divide,
     ops.SQRT: floats.square_root,
     ops.TRUNC: integers.truncate_to_boolean,
@@ -36,16 +38,25 @@ _EXPANSIONS: dict[Op, Callable[[Site, Inst], Value]] = {
 def lower_arithmetic(function: Function, context: PassContext) -> bool:
     changed = _fold_system_values(function, context)
     target = context.options.target
-    pending = [inst for inst in function.instructions() if not is_legal(inst, target)][::-1]
+    return expand_all(function, context, lambda inst: is_legal(inst, target), expansion) or changed
+
+
+def expand_all(
+    function: Function, context: PassContext, may_stay: Callable[[Inst], bool], expand: Expansion
+) -> bool:
+    """Expand each instruction that may not stay, and then those that this makes."""
+    pending = [inst for inst in function.instructions() if not may_stay(inst)][::-1]
     if not pending:
-        return changed
+        return False
     site = Site(function, context)
     while pending:
         inst = pending.pop()
-        if inst.erased or is_legal(inst, target):
+        if inst.erased or may_stay(inst):
             continue
         previous, users = inst.prev, list(inst.users)
-        result = _expand(site, inst)
+        site.at(inst).float_flags = 0  # The steps of an expansion must happen as written.
+        folded = fold(inst.op, inst.type, inst.args, site.module.flush_denormals)
+        result = folded or expand(site, inst)
         made = _between(previous, inst)
         if result in made:
             site.known.inherit(result, inst)
@@ -67,12 +78,9 @@ def _fold_system_values(function: Function, context: PassContext) -> bool:
     return changed
 
 
-def _expand(site: Site, inst: Inst) -> Value:
-    if folded := fold(inst.op, inst.type, inst.args, site.module.flush_denormals):
-        return folded
-    site.at(inst).float_flags = 0  # The steps of an expansion must happen as written.
-    if expansion := _EXPANSIONS.get(inst.op):
-        return expansion(site, inst)
+def expansion(site: Site, inst: Inst) -> Value:
+    if special := _EXPANSIONS.get(inst.op):
+        return special(site, inst)
     if inst.args[0].type.bits < 32:
         return integers.widen(site, inst)
     if inst.op in DIVISIONS:

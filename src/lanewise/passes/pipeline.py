@@ -169,6 +169,7 @@ _FIT_TO_MACHINE: tuple[Step, ...] = (
 
 
 def optimize(module: Module, options: CompileOptions, observer: Observer | None = None) -> None:
+    module.flush_denormals |= options.target.vliw is not None  # These chips have no other mode.
     driver = Driver(PASSES, PassContext(module, options), observer)
     driver.verify()
     driver.run((*_SHAPE, *_FIT_TO_MACHINE))

@@ -28,6 +28,8 @@ _LANE_NUMBERS = (ops.SYSTEM, ops.BITS_BELOW_LANE)
 
 
 def combine_uniform_atomics(function: Function, context: PassContext) -> bool:
+    if context.options.target.vliw:
+        return False  # Its lanes cannot read one another.
     if context.module.interface.stage == "fragment":
         return False  # The first lane may be a helper, which does no atomics.
     atomics = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.ir import ops
 from lanewise.ir.nodes import Inst, Value
 from lanewise.ir.types import B16, B32, B64
-from lanewise.passes.lowering.integers import clamp_to_width
+from lanewise.passes.lowering.integers import clamp_to_width, negate_where
 from lanewise.passes.lowering.site import Site
 
 
@@ -34,6 +34,8 @@ def to_integer(b: Site, inst: Inst) -> Value:
     signed = op is ops.F2S
     if inst.type is not B64:
         return b.resize(clamp_to_width(b, b(op, x, type=B32), inst.type.bits, signed), inst.type)
+    if x.type is B32 and not b.fast_doubles:
+        return _single_to_long(b, x, signed)
     # Out of range, the high word saturates, and what it leaves saturates the low word.
     if signed:
         x = b(ops.FTRUNC, x)
@@ -43,6 +45,18 @@ def to_integer(b: Site, inst: Inst) -> Value:
     high = b(op, b(ops.FLOOR, scaled) if signed else scaled, type=B32)
     rest = b(ops.FMA, b(ops.S2F if signed else ops.U2F, high, type=B64), -(2.0**32), x)
     return b.pack(b(ops.F2U, rest, type=B32), high)
+
+
+def _single_to_long(b: Site, x: Value, signed: bool) -> Value:
+    size = b(ops.FABS, x) if signed else x
+    upper = b(ops.FTRUNC, b(ops.FMUL, b(ops.FMAX, size, 0.0), 2.0**-32))
+    lower = b(ops.FADD, b(ops.FMUL, upper, -(2.0**32)), size)
+    whole = b.pack(b(ops.F2U, lower, type=B32), b(ops.F2U, upper, type=B32))
+    if not signed:
+        return b(ops.SELECT, b(ops.FLE, 2.0**64, x), -1, whole)
+    sign = b.resize(b(ops.ASHR, x, 31), B64, signed=True)
+    limit = b(ops.XOR, sign, (1 << 63) - 1)
+    return b(ops.SELECT, b(ops.FLE, 2.0**63, size), limit, negate_where(b, whole, sign))
 
 
 def from_integer(b: Site, inst: Inst) -> Value:

@@ -17,6 +17,7 @@ from lanewise.passes.lowering.site import Site
 # (x + 1/2) / y is at least 1 / (2y) from any integer, and the float result is off by a relative
 # 2^-22 at most. So truncation is exact if x < 2^21. It is not for the 24 bits that a float holds.
 EXACT_IN_FLOAT = 1 << 21
+_BITS_PER_ROUND = 19  # Of a quotient, from a float reciprocal that is made to be too small.
 
 
 def divide(b: Site, inst: Inst) -> Value:
@@ -54,7 +55,8 @@ def _unsigned(b: Site, x: Value, y: Value, remainder: bool) -> Value:
             return b(ops.AND, x, y.bits - 1)
         quotient = _unsigned_by_constant(b, x, y.bits, largest)
     elif x.type is B64:
-        return _step_up(b, y, *_long_estimate(b, x, y), steps=1)[remainder]
+        close = _long_estimate(b, x, y) if b.fast_doubles else _estimate_by_floats(b, x, y, largest)
+        return _step_up(b, y, *close, steps=1)[remainder]
     elif largest < EXACT_IN_FLOAT:
         reciprocal = b(ops.RCP, b(ops.U2F, y, type=B32))
         raised = b(ops.FADD, b(ops.U2F, x, type=B32), 0.5)
@@ -85,6 +87,22 @@ def _long_estimate(b: Site, x: Value, y: Value) -> tuple[Value, Value]:
         b(ops.F2U, b(ops.FMUL, b(ops.U2F, rest, type=B64), reciprocal), type=B32), B64
     )
     return b(ops.IADD, first, second), _left_over(b, rest, y, second)
+
+
+def _estimate_by_floats(b: Site, x: Value, y: Value, largest: int) -> tuple[Value, Value]:
+    """As `_long_estimate`, in single precision."""
+    reciprocal = b(ops.FMUL, b(ops.RCP, _roughly(b, y)), 1 - 2.0**-20)
+    quotient: Value = const(B64, 0)
+    for bits in range(largest.bit_length() + 1, 0, -_BITS_PER_ROUND):
+        estimate = b(ops.FMUL, _roughly(b, x), reciprocal)
+        part = b.resize(b(ops.F2U, estimate, type=B64 if bits > 32 else B32), B64)
+        quotient, x = b(ops.IADD, quotient, part), _left_over(b, x, y, part)
+    return quotient, x
+
+
+def _roughly(b: Site, x: Value) -> Value:
+    high, low = (b(ops.U2F, word, type=B32) for word in (b.high(x), b.low(x)))
+    return b(ops.FADD, b(ops.FMUL, high, 2.0**32), low)
 
 
 def _step_up(b: Site, y: Value, quotient: Value, rest: Value, steps: int) -> tuple[Value, Value]:

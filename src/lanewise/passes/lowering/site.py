@@ -15,11 +15,12 @@ from lanewise.passes.context import PassContext
 class Site(Builder):
     """A builder that knows what holds where it inserts."""
 
-    __slots__ = ("known",)
+    __slots__ = ("fast_doubles", "known")
 
     def __init__(self, function: Function, context: PassContext) -> None:
         super().__init__(context.module, function)
         self.known = KnownBits(function, context.module.interface, context.options.wave_size)
+        self.fast_doubles = context.options.target.vliw is None  # They serve 64-bit integers too.
 
     def facts(self, value: Value) -> Facts:
         return self.known.facts(value, self.block)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from lanewise.backend.vliw.select import conditions
+from lanewise.backend.vliw.select import conditions, floats, integers
 from lanewise.backend.vliw.select.selector import Handlers
 
 HANDLERS: Handlers = {
     **conditions.HANDLERS,
+    **integers.HANDLERS,
+    **floats.HANDLERS,
 }

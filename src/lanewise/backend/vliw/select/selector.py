@@ -12,6 +12,7 @@ from lanewise.errors import Location
 from lanewise.ir.nodes import Const, Inst, Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B1, Type
+from lanewise.isa.vliw.opcodes import alu_opcodes
 
 Pieces = tuple[Atom, ...]  # A value's dwords, low first. A boolean is one: 0, or all ones.
 
@@ -27,6 +28,9 @@ class Selector:
         self.whole = whole
         self.module = whole.module
         self.target = whole.options.target
+        assert self.target.vliw is not None
+        self.chip = self.target.vliw
+        self.opcodes = alu_opcodes(self.chip)
         self.values: dict[Value, Pieces] = {}
         self.operations: list[Operation] = []  # Of the run that is being filled.
         self.location: Location | None = None

@@ -1,0 +1,28 @@
+"""The optimiser's rules, once only words are left, held to making what the chip has."""
+
+from __future__ import annotations
+
+from lanewise.backend.vliw.prepare.missing_ops import MissingOps
+from lanewise.backend.vliw.prepare.words import is_on_words
+from lanewise.ir.nodes import Function, Inst
+from lanewise.passes.context import PassContext
+from lanewise.passes.rules.matcher import RuleSet
+from lanewise.passes.rules.table import GENERAL, LATE
+from lanewise.passes.simplify import Simplifier
+
+
+def simplify_words(function: Function, context: PassContext) -> bool:
+    return _rewrite(function, context, GENERAL)
+
+
+def fuse_words(function: Function, context: PassContext) -> bool:
+    return _rewrite(function, context, LATE)
+
+
+def _rewrite(function: Function, context: PassContext, rules: RuleSet) -> bool:
+    missing = MissingOps(context.options.target)
+
+    def is_native(inst: Inst) -> bool:
+        return is_on_words(inst) and missing.may_stay(inst)
+
+    return Simplifier(function, context, rules, is_native).run()
