@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing of every reader that Lanewise has of its own."""
