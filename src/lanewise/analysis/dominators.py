@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from lanewise.ir.nodes import Block, Function
-from lanewise.ir.order import reverse_postorder
+from lanewise.ir.order import cfg_analyses, reverse_postorder
 
 Node = TypeVar("Node")
 
@@ -30,13 +30,18 @@ class DominatorTree(Generic[Node]):
         self.children: dict[Node, list[Node]] = {node: [] for node in self.order}
         for node, parent in self.parent.items():
             self.children[parent].append(node)
+        sizes = [1] * len(parents)
+        for index in range(len(parents) - 1, 0, -1):
+            sizes[parents[index]] += sizes[index]
         # Parents come before children here, and each subtree is contiguous.
-        self.preorder = reverse_postorder(root, self.children.__getitem__)
-        self._start = {node: index for index, node in enumerate(self.preorder)}
-        self._end = dict(self._start)
-        for node in reversed(self.preorder):
-            if children := self.children[node]:
-                self._end[node] = self._end[children[-1]]
+        self.preorder = self.order.copy()
+        self._start, self._end = {root: 0}, {root: len(parents) - 1}
+        free = [1] * len(parents)  # Where each node's next child goes.
+        for index in range(1, len(parents)):
+            node, start = self.order[index], free[parents[index]]
+            free[parents[index]], free[index] = start + sizes[index], start + 1
+            self.preorder[start] = node
+            self._start[node], self._end[node] = start, start + sizes[index] - 1
 
     def dominates(self, above: Node, below: Node) -> bool:
         """A node dominates itself."""
@@ -49,18 +54,26 @@ class DominatorTree(Generic[Node]):
 
 
 def dominator_tree(function: Function) -> DominatorTree[Block]:
-    return DominatorTree(function.entry, lambda block: block.succs, lambda block: block.preds)
+    """It is shared until the CFG changes, so leave it as it is."""
+    kept = cfg_analyses(function)
+    tree: DominatorTree[Block] | None = kept.get("dominators")
+    if tree is None:
+        tree = DominatorTree(function.entry, lambda block: block.succs, lambda block: block.preds)
+        kept["dominators"] = tree
+    return tree
 
 
 def _immediate_dominators(predecessors: list[list[int]]) -> list[int]:
     """Nodes are numbered in reverse postorder."""
     parents = [0] + [-1] * (len(predecessors) - 1)
+    for sources in predecessors:
+        sources.sort(reverse=True)
     changed = True
     while changed:
         changed = False
         for node in range(1, len(parents)):
             best = -1
-            for other in sorted(predecessors[node], reverse=True):
+            for other in predecessors[node]:
                 if parents[other] < 0:
                     continue
                 while best >= 0 and best != other:

@@ -67,12 +67,7 @@ def funnel_edges(function: Function, sources: Sequence[Block], target: Block, na
 def split_block(function: Function, first_moved: Inst) -> Block:
     """Move `first_moved` and all after it to a new block. The old one is left without an end."""
     head, tail = first_moved.block, function.new_block(first_moved.block.name)
-    inst: Inst | None = first_moved
-    while inst is not None:
-        following = inst.next
-        head.unlink(inst)
-        tail.insert(inst)
-        inst = following
+    tail.take_from(first_moved)
     hand_over_successors(head, tail)
     return tail
 

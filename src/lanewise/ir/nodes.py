@@ -149,7 +149,9 @@ class Inst(Value):
             return
         users, self.users = self.users, {}
         for user, count in users.items():
-            user.args[:] = [value if arg is self else arg for arg in user.args]
+            args = user.args
+            for _ in range(count):
+                args[args.index(self)] = value
             if isinstance(value, Inst):
                 value.users[user] = value.users.get(user, 0) + count
 
@@ -162,7 +164,9 @@ class Inst(Value):
 
     def erase(self) -> None:
         """Take it out for good. Erasing a terminator leaves the block's edges as they are."""
-        self.set_args(())
+        args, self.args = self.args, []
+        for value in args:
+            self._release(value)
         self.block.unlink(self)
 
     def move_before(self, other: Inst) -> None:
@@ -206,17 +210,18 @@ class Block:
 
     def __iter__(self) -> Iterator[Inst]:
         """The instructions as they are now, less those that leave before their turn."""
-        snapshot = []
-        inst = self.first
-        while inst is not None:
-            snapshot.append(inst)
-            inst = inst.next
-        return self._still_here(snapshot)
-
-    def _still_here(self, snapshot: list[Inst]) -> Iterator[Inst]:
-        for inst in snapshot:
+        for inst in self.listed():
             if inst.block is self:
                 yield inst
+
+    def listed(self) -> list[Inst]:
+        """The instructions as they are now. It is the faster way for a loop that only reads."""
+        found = []
+        inst = self.first
+        while inst is not None:
+            found.append(inst)
+            inst = inst.next
+        return found
 
     @property
     def terminator(self) -> Inst:
@@ -264,6 +269,24 @@ class Block:
             inst.next.prev = inst.prev
         inst.block, inst.prev, inst.next = NOWHERE, None, None
 
+    def take_from(self, first: Inst) -> None:
+        """Move `first`, and all that follows it in its block, to the end of this one."""
+        source, before = first.block, first.prev
+        inst: Inst | None = first
+        while inst is not None:
+            inst.block = self
+            inst = inst.next
+        first.prev = self.last
+        if self.last is None:
+            self.first = first
+        else:
+            self.last.next = first
+        self.last, source.last = source.last, before
+        if before is None:
+            source.first = None
+        else:
+            before.next = None
+
     def add_phi(self, type: Type, args: Sequence[Value] = ()) -> Inst:
         return self.insert(Inst(ops.PHI, type, args), self.first)
 
@@ -285,6 +308,8 @@ class Function:
     variables: list[Variable] = field(default_factory=list)  # Private, and fresh in each call.
     inline: bool | None = None  # The source's wish, if it has one.
     location: Location | None = None
+    # What `analysis` has worked out from the CFG alone, and checks before it uses it again.
+    cfg_analyses: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def entry(self) -> Block:
@@ -296,7 +321,19 @@ class Function:
 
     def instructions(self) -> Iterator[Inst]:
         for block in list(self.blocks):
-            yield from block
+            for inst in block.listed():
+                if inst.block is block:
+                    yield inst
+
+    def listed(self) -> list[Inst]:
+        """As `Block.listed`."""
+        found = []
+        for block in self.blocks:
+            inst = block.first
+            while inst is not None:
+                found.append(inst)
+                inst = inst.next
+        return found
 
     def __repr__(self) -> str:
         return f"<function {self.name}>"

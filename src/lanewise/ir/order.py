@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lanewise.ir.nodes import Block, Function
 
@@ -29,4 +29,18 @@ def reverse_postorder(root: Node, successors: Callable[[Node], Sequence[Node]]) 
 
 
 def block_order(function: Function) -> list[Block]:
-    return reverse_postorder(function.entry, lambda block: block.succs)
+    return list(cfg_analyses(function)["order"])
+
+
+def cfg_analyses(function: Function) -> dict[str, Any]:
+    """What is kept about the function's CFG; nothing but the order, if an edge has changed."""
+    kept = function.cfg_analyses
+    order: list[Block] | None = kept.get("order")
+    if not order or order[0] is not function.entry or [b.succs for b in order] != kept["edges"]:
+        order = reverse_postorder(function.entry, _successors)
+        kept = function.cfg_analyses = {"order": order, "edges": [b.succs.copy() for b in order]}
+    return kept
+
+
+def _successors(block: Block) -> list[Block]:
+    return block.succs

@@ -6,7 +6,7 @@ Needs nothing. Guarantees that every instruction has an effect or feeds one. Kee
 from __future__ import annotations
 
 from lanewise.ir import ops
-from lanewise.ir.nodes import Function, Inst
+from lanewise.ir.nodes import Function, Inst, Value
 from lanewise.passes.context import PassContext
 
 
@@ -19,12 +19,12 @@ def has_effect(inst: Inst) -> bool:
 
 
 def remove_dead_code(function: Function, context: PassContext) -> bool:
-    everything = list(function.instructions())
-    pending = [inst for inst in everything if has_effect(inst)]
+    everything = function.listed()
+    pending: list[Value] = [inst for inst in everything if not inst.op.pure and has_effect(inst)]
     live = set(pending)
-    while pending:
-        for arg in pending.pop().args:
-            if arg not in live and isinstance(arg, Inst):
+    for value in pending:
+        for arg in value.args:
+            if arg not in live:
                 live.add(arg)
                 pending.append(arg)
     dead = [inst for inst in everything if inst not in live]

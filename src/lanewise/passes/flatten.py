@@ -23,6 +23,7 @@ UNIFORM_BUDGET = 4
 CHAIN_BUDGET = 8
 # The selects that a divergent branch's own mask handling pays for, with one side and with two.
 FREE_SELECTS = (4, 6)
+_LONGEST_MERGED = 128
 # These take a condition, which can include that of the branch.
 _PREDICATED = (ops.DISCARD, ops.DEMOTE)
 
@@ -74,7 +75,7 @@ class _Flattener:
         for arm in arms:
             _discard(arm)
         add_edge(head, join, merged)
-        if len(join.preds) == 1:
+        if len(join.preds) == 1 and _is_short(join):
             merge_into_predecessor(join)
         return True
 
@@ -157,6 +158,16 @@ class _Flattener:
 
 def _is_plain_branch(block: Block) -> bool:
     return len(block.succs) == 2 and block.terminator.args[0].op is not ops.ANCHOR
+
+
+def _is_short(block: Block) -> bool:
+    """A long one waits for `simplify_cfg`: a row of branches would else move it at each."""
+    inst = block.first
+    for _ in range(_LONGEST_MERGED):
+        if inst is None:
+            return True
+        inst = inst.next
+    return False
 
 
 def _count_selects(pairs: list[tuple[Value, ...]]) -> int | None:

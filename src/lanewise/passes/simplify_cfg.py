@@ -52,9 +52,8 @@ def merge_into_predecessor(block: Block) -> None:
     pred.terminator.erase()
     for phi in block.phis:
         phi.replace_with(phi.args[0])
-    for inst in block:
-        block.unlink(inst)
-        pred.insert(inst)
+    assert block.first is not None
+    pred.take_from(block.first)
     hand_over_successors(block, pred)
     block.preds = []
 
