@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from math import gcd
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Address(NamedTuple):
     """`base + terms + offset`. Two addresses of one `family` differ only by their offsets."""
 
     space: Space
-    base: object  # A variable, a descriptor, an opaque pointer, or None for an absolute address.
+    base: Hashable  # A variable, a descriptor, an opaque pointer, or None for an absolute address.
     terms: frozenset[tuple[Term, int]]
     offset: int
 
