@@ -41,14 +41,15 @@ class Temp:
         return twin
 
 
-@mypyc_attr(native_class=False)
+# Without the second, mypyc would test `isinstance` by the exact class and miss a `Scattered`.
+@mypyc_attr(native_class=False, allow_interpreted_subclasses=True)
 class Virtual(tuple[Temp, ...]):
     """Temps that must lie in consecutive registers."""
 
     __slots__ = ()
 
 
-@mypyc_attr(native_class=False)
+@mypyc_attr(native_class=False, allow_interpreted_subclasses=True)
 class Scattered(Virtual):
     """An image address, whose temps may lie anywhere."""
 
