@@ -14,8 +14,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
+from lanewise.backend.gcn.virtual import Scattered as Scattered
+from lanewise.backend.gcn.virtual import Virtual as Virtual
 from lanewise.errors import Location
 from lanewise.ir.nodes import Inst
 from lanewise.isa.instruction import Distance, Imm, Label, Reg
@@ -39,21 +39,6 @@ class Temp:
         twin = Temp(self.vector, self.source)
         twin.whole_wave, twin.recipe = self.whole_wave, self.recipe
         return twin
-
-
-# Without the second, mypyc would test `isinstance` by the exact class and miss a `Scattered`.
-@mypyc_attr(native_class=False, allow_interpreted_subclasses=True)
-class Virtual(tuple[Temp, ...]):
-    """Temps that must lie in consecutive registers."""
-
-    __slots__ = ()
-
-
-@mypyc_attr(native_class=False, allow_interpreted_subclasses=True)
-class Scattered(Virtual):
-    """An image address, whose temps may lie anywhere."""
-
-    __slots__ = ()
 
 
 Operand = Virtual | Reg | Imm | Label | Distance | None
