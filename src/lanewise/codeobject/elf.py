@@ -56,7 +56,7 @@ def note(owner: str, type: int, contents: bytes) -> bytes:
     return header + b"".join(part + bytes(-len(part) % 4) for part in (name, contents))
 
 
-def _strings(names: list[str]) -> tuple[bytes, dict[str, int]]:
+def string_table(names: list[str]) -> tuple[bytes, dict[str, int]]:
     table, offsets = bytearray(1), {}
     for name in names:
         offsets[name] = len(table)
@@ -79,8 +79,8 @@ class ElfWriter:
         self.exported = [symbol for symbol in symbols if symbol.exported]
         local = [symbol for symbol in symbols if not symbol.exported]
         self.symbols = local + self.exported
-        exported_names, self.name_offsets = _strings([symbol.name for symbol in self.exported])
-        names, self.all_name_offsets = _strings([symbol.name for symbol in self.symbols])
+        exported_names, self.name_offsets = string_table([symbol.name for symbol in self.exported])
+        names, self.all_name_offsets = string_table([symbol.name for symbol in self.symbols])
         dynsym, symtab = (bytes(_SYMBOL.size * (len(s) + 1)) for s in (self.exported, symbols))
         dynamic = bytes(_DYNAMIC.size * (len(_DYNAMIC_TAGS) + 3))
         self.sections = {
@@ -97,7 +97,7 @@ class ElfWriter:
             ".symtab": _Section(_SYMTAB, 0, 8, symtab, ".strtab", len(local) + 1, _SYMBOL.size),
             ".strtab": _Section(_STRTAB, 0, 1, names),
         }
-        section_names, self.section_name_offsets = _strings([*self.sections, ".shstrtab"])
+        section_names, self.section_name_offsets = string_table([*self.sections, ".shstrtab"])
         self.sections[".shstrtab"] = _Section(_STRTAB, 0, 1, section_names)
         self.indices = {name: index for index, name in enumerate(["", *self.sections])}
 

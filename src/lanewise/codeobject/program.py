@@ -67,6 +67,7 @@ class Kernel:
     lds_bytes: int = 0
     scratch_bytes: int = 0  # For each lane.
     dynamic_stack: bool = False
+    stack_entries: int = 0  # Of a VLIW chip's stack of lane masks.
     inputs: frozenset[Input] = frozenset()
     local_id_dimensions: int = 1
     hidden_arguments: list[HiddenArgument] = field(default_factory=list)

@@ -1,10 +1,9 @@
-"""Reads an HSA code object of version 4 to 6: ours or LLVM's, linked or not."""
+"""Reads a VLIW or an HSA code object, of version 4 to 6: ours or LLVM's, linked or not."""
 
 from __future__ import annotations
 
 import io
 import struct
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,13 +17,20 @@ from lanewise.codeobject.descriptor import DESCRIPTOR_BYTES, DESCRIPTOR_SUFFIX
 from lanewise.codeobject.elf import ABI_OF_VERSION, MACHINE_AMDGPU, OS_AMDGPU_HSA
 from lanewise.codeobject.linking import Image, link
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.codeobject.notes import (
+    LANEWISE_NOTE,
+    METADATA_NOTE,
+    read_line_table,
+    read_notes,
+    unpack,
+)
 from lanewise.codeobject.program import Input, Kernel
-from lanewise.codeobject.write import LANEWISE_NOTE, METADATA_NOTE
 from lanewise.errors import InputError, Location, UnsupportedError
 from lanewise.isa.occupancy import extra_sgprs
 from lanewise.isa.targets import TARGETS, Target
 
 _HEADER_BYTES = 64
+_ELF32 = 1
 _VERSIONS = {abi: version for version, abi in ABI_OF_VERSION.items()}
 
 # A generic target runs on a whole family, and is read as the chip with the fewest features.
@@ -52,18 +58,23 @@ def read_code_object(file: bytes, name: str) -> CodeObject:
 
 def _read(file: bytes, name: str) -> CodeObject:
     target, version = _identify(file)
+    if target.vliw:
+        from lanewise.codeobject.vliw.read import read_vliw_object
+
+        return read_vliw_object(file, name, target)
     elf = ELFFile(io.BytesIO(file))
     image = link(elf, file)
-    notes = dict(_notes(elf, file))
+    notes = dict(read_notes(elf, file))
     if METADATA_NOTE not in notes:
         raise InputError("the code object has no metadata, so its kernels cannot be found")
-    document = _unpack(notes[METADATA_NOTE])
+    document = unpack(notes[METADATA_NOTE])
     ours: dict[str, Any] = {"kernels": {}}
     lines: list[tuple[int, Location | None]] = []
     if LANEWISE_NOTE in notes:
-        ours = _unpack(notes[LANEWISE_NOTE])
+        ours = unpack(notes[LANEWISE_NOTE])
         records.check_format(ours)
-        lines = _our_lines(ours, image)
+        [text] = (segment.address for segment in image.segments if segment.executable)
+        lines = read_line_table(ours, text)
     elif elf.get_section_by_name(".debug_line"):
         with suppress(*_DAMAGE):  # The code runs just as well without its lines.
             lines = dwarf.read_lines(bytes(image.file))
@@ -95,45 +106,19 @@ def _identify(file: bytes) -> tuple[Target, int]:
         raise ValueError("it is cut short")
     if int.from_bytes(file[18:20], "little") != MACHINE_AMDGPU:
         raise InputError("this ELF file is not for an AMD GPU")
-    if file[7] != OS_AMDGPU_HSA:
+    is_vliw = file[4] == _ELF32
+    if not is_vliw and file[7] != OS_AMDGPU_HSA:
         raise UnsupportedError(f"this is no HSA code object: build it for {metadata.TRIPLE}")
-    if file[8] not in _VERSIONS:
+    if not is_vliw and file[8] not in _VERSIONS:
         found = f"code object version {file[8] + 2} is not supported"
         raise UnsupportedError(f"{found}: build it with -mcode-object-version=4, 5 or 6")
-    machine = file[48]
+    machine = file[36 if is_vliw else 48]
     for target in TARGETS.values():
-        if machine == target.elf_mach or _GENERIC.get(machine) == target.name:
-            return target, _VERSIONS[file[8]]
+        matches = machine == target.elf_mach or _GENERIC.get(machine) == target.name
+        if matches and is_vliw == bool(target.vliw):
+            return target, _VERSIONS.get(file[8], 0)
     found = f"the code object is for a GPU that Lanewise does not know (ELF machine {machine:#x})"
     raise UnsupportedError(f"{found}: build it for one that `lanewise targets` lists")
-
-
-def _notes(elf: Any, file: bytes) -> Iterator[tuple[tuple[str, int], bytes]]:
-    for section in elf.iter_sections("SHT_NOTE"):
-        offset = section["sh_offset"]
-        end = offset + section["sh_size"]
-        while offset + 12 <= end:
-            name_size, size, type = struct.unpack_from("<III", file, offset)
-            owner = file[offset + 12 : offset + 12 + name_size].rstrip(b"\0").decode("latin-1")
-            start = offset + 12 + name_size + -name_size % 4
-            yield (owner, type), file[start : start + size]
-            offset = start + size + -size % 4
-
-
-def _unpack(contents: bytes) -> Any:
-    try:
-        return msgpack.unpackb(contents, unicode_errors="surrogateescape")
-    except ValueError:
-        raise ValueError("its metadata cannot be unpacked") from None
-
-
-def _our_lines(note: dict[str, Any], image: Image) -> list[tuple[int, Location | None]]:
-    [text] = (segment.address for segment in image.segments if segment.executable)
-    files = list(map(str, note["files"]))
-    return [
-        (text + offset, Location(files[place[0]], *map(int, place[1:])) if place else None)
-        for offset, *place in note["lines"]
-    ]
 
 
 def _kernel(

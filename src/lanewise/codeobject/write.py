@@ -1,36 +1,40 @@
-"""A program as an HSA code object of version 5."""
+"""A program as an HSA code object of version 5, or as a VLIW chip's object."""
 
 from __future__ import annotations
 
-from typing import Any
-
-import msgpack
+from typing import TYPE_CHECKING, Any
 
 from lanewise.codeobject import descriptor, metadata, records
 from lanewise.codeobject.descriptor import DESCRIPTOR_BYTES, DESCRIPTOR_SUFFIX
 from lanewise.codeobject.elf import ElfSymbol, ElfWriter, note
 from lanewise.codeobject.layout import Assembly, assemble, is_local
+from lanewise.codeobject.notes import LANEWISE_NOTE, METADATA_NOTE, line_table, pack
 from lanewise.codeobject.program import Program
 from lanewise.isa.targets import Feature
 
+if TYPE_CHECKING:
+    from lanewise.codeobject.vliw.program import VliwProgram
+
 VERSION = 5
-METADATA_NOTE = ("AMDGPU", 32)
-LANEWISE_NOTE = ("Lanewise", 0x4C57)
 
 # XNACK must be off, as a load may overwrite its own address and so cannot be replayed. ECC may be
 # on or off.
 _SETTINGS = {Feature.XNACK: 0x200, Feature.SRAM_ECC: 0x400}
 
 
-def write_code_object(source: Program | Assembly) -> bytes:
+def write_code_object(source: Program | Assembly | VliwProgram) -> bytes:
+    if not isinstance(source, Program | Assembly):
+        from lanewise.codeobject.vliw.write import write_vliw_object
+
+        return write_vliw_object(source)
     assembly = assemble(source) if isinstance(source, Program) else source
     program, target = assembly.program, assembly.program.target
     elf = ElfWriter(
         assembly.text,
         DESCRIPTOR_BYTES * len(program.kernels),
         _symbols(assembly),
-        note(*METADATA_NOTE, _pack(metadata.build(program))),
-        note(*LANEWISE_NOTE, _pack(_our_note(assembly))),
+        note(*METADATA_NOTE, pack(metadata.build(program))),
+        note(*LANEWISE_NOTE, pack(_our_note(assembly))),
     )
     descriptors = b""
     for kernel in program.kernels:
@@ -39,11 +43,6 @@ def write_code_object(source: Program | Assembly) -> bytes:
         descriptors += descriptor.pack(kernel, target, distance)
     flags = sum(flag for feature, flag in _SETTINGS.items() if target.has(feature))
     return elf.finish(descriptors, target.elf_mach | flags, VERSION)
-
-
-def _pack(document: dict[str, Any]) -> bytes:
-    packed: bytes = msgpack.packb(document, unicode_errors="surrogateescape")
-    return packed
 
 
 def _symbols(assembly: Assembly) -> list[ElfSymbol]:
@@ -64,12 +63,6 @@ def _symbols(assembly: Assembly) -> list[ElfSymbol]:
 
 
 def _our_note(assembly: Assembly) -> dict[str, Any]:
-    """A row of `lines` is an offset in .text, then a file's index, a line and a column, if any."""
-    files: dict[str, int] = {}
-    lines = [
-        [offset, files.setdefault(place.file, len(files)), *place[1:]] if place else [offset]
-        for offset, place in assembly.lines()
-    ]
     kernels = {
         kernel.symbol: {
             "interface": records.to_record(kernel.interface),
@@ -79,4 +72,4 @@ def _our_note(assembly: Assembly) -> dict[str, Any]:
         }
         for kernel in assembly.program.kernels
     }
-    return {"format": records.FORMAT, "kernels": kernels, "files": list(files), "lines": lines}
+    return {"format": records.FORMAT, "kernels": kernels, **line_table(assembly.lines())}
