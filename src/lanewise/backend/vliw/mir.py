@@ -6,7 +6,7 @@ packets, channels, PV and PS, literal slots, cache locks and AR all come later.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
@@ -150,12 +150,35 @@ class Transfer:
 Operation = Alu | Transfer
 
 
+class Slot(NamedTuple):
+    """A part in its packet."""
+
+    number: int  # 0 to 3 for x to w, and 4 for t.
+    part: Part
+    operation: Alu
+    forwarded: tuple[int | None, ...]  # For each source, the previous packet's slot that gives it.
+    bank_swizzle: int
+
+
+Packet = list[Slot]
+
+
+@dataclass(eq=False, slots=True)
+class Clause:
+    """Packets, or fetches; a transfer of the control-flow program counts as a clause too."""
+
+    packets: list[Packet] = field(default_factory=list)
+    locks: list[tuple[int, int]] = field(default_factory=list)  # A buffer and its first line.
+    transfers: list[Transfer] = field(default_factory=list)
+
+
 @dataclass(eq=False, slots=True)
 class Run:
     """Operations in a row. Before an `If`, the last one is its test."""
 
     operations: list[Operation] = field(default_factory=list)
     has_test: bool = False
+    clauses: list[Clause] = field(default_factory=list)  # The same operations, once scheduled.
 
 
 @dataclass(eq=False, slots=True)
@@ -190,6 +213,44 @@ def runs_of(body: list[Node]) -> Iterator[Run]:
             pending += reversed(node.then + node.otherwise)
         elif isinstance(node, Loop):
             pending += reversed(node.body)
+
+
+def operations_of(body: list[Node]) -> Iterator[Operation]:
+    for run in runs_of(body):
+        yield from run.operations
+
+
+def rename(
+    operation: Operation, arguments: Mapping[Temp, Temp], results: Mapping[Temp, Temp]
+) -> None:
+    if isinstance(operation, Transfer):
+        for vectors, names in ((operation.inputs, arguments), (operation.outputs, results)):
+            for vector in vectors:
+                vector.temps = [temp and names.get(temp, temp) for temp in vector.temps]
+        return
+    for part in operation.parts:
+        part.result = part.result and results.get(part.result, part.result)
+        part.sources = [
+            it._replace(value=arguments[it.value])
+            if isinstance(it.value, Temp) and it.value in arguments
+            else it
+            for it in part.sources
+        ]
+    operation.popped = [results.get(temp, temp) for temp in operation.popped]
+    operation.index = operation.index and arguments.get(operation.index, operation.index)
+
+
+def copied(operation: Operation) -> tuple[Temp, Temp] | None:
+    """The result and the source, if it is a plain copy between temporaries."""
+    if isinstance(operation, Transfer) or operation.parts[0].opcode != "MOV":
+        return None
+    part = operation.parts[0]
+    result, (value, neg, absolute, _) = part.result, part.sources[0]
+    if neg or absolute or part.clamp or part.omod or len(operation.parts) > 1:
+        return None
+    if result is None or not isinstance(value, Temp) or result.is_array or value.is_array:
+        return None
+    return result, value
 
 
 def copy(result: Temp, value: Atom, location: Location | None) -> Alu:

@@ -52,11 +52,8 @@ class _Walk:
             it = pending.pop()
             if isinstance(it, Block):
                 self._block(it)
-            elif isinstance(it, nesting.Edge):
-                self._edge(it.source, it.target)
-            elif isinstance(it, nesting.SetGoal):
-                if it.goal in self.nesting.tested:
-                    s.emit(copy(self._goal, Literal(it.goal), None))
+            elif isinstance(it, nesting.Edge | nesting.SetGoal):
+                self._move(it)
             elif isinstance(it, nesting.Exit):
                 if not (it.continues and ends_loop):
                     nodes.append(Leave(it.continues))
@@ -67,6 +64,11 @@ class _Walk:
                 holds, then, otherwise = self._sides(it)
                 if _exit_rank(then):
                     pending, otherwise = pending + otherwise[::-1], []
+                elif not _has_code(otherwise):
+                    # The other side writes again whatever it needs of this.
+                    for move in otherwise:
+                        self._move(move)
+                    otherwise = []
                 s.emit(Alu([self._test(it.test, holds)]))
                 run.has_test = True
                 last = ends_loop and not pending
@@ -100,6 +102,12 @@ class _Walk:
             self._carriers[phi] = [Temp(phi.name) for _ in range(dwords_of(phi.type))]
         return self._carriers[phi]
 
+    def _move(self, move: nesting.Statement) -> None:
+        if isinstance(move, nesting.Edge):
+            self._edge(move.source, move.target)
+        elif isinstance(move, nesting.SetGoal) and move.goal in self.nesting.tested:
+            self._selector.emit(copy(self._goal, Literal(move.goal), None))
+
     def _edge(self, source: Block, target: Block) -> None:
         s = self._selector
         s.location = source.terminator.location
@@ -131,4 +139,4 @@ def _exit_rank(statements: list[nesting.Statement]) -> int:
 
 
 def _has_code(statements: list[nesting.Statement]) -> bool:
-    return any(isinstance(it, Block) for it in statements)
+    return not all(isinstance(it, nesting.Edge | nesting.SetGoal) for it in statements)
