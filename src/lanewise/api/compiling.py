@@ -21,7 +21,7 @@ from lanewise.api.shader import Shader
 from lanewise.errors import InputError, Location
 
 if TYPE_CHECKING:
-    from lanewise.backend.gcn.state import Compilation
+    from lanewise.backend import Compilation
     from lanewise.frontend import EntryPoint, OpenSource
     from lanewise.ir.nodes import Module
     from lanewise.passes.driver import Observer
@@ -149,15 +149,12 @@ def _build(
     watch: Watch | None = None,
     module: Module | None = None,
 ) -> Shader:
-    from lanewise.backend import run_passes
-    from lanewise.backend.gcn.state import Compilation
+    from lanewise.backend import begin, run_passes
     from lanewise.codeobject.write import write_code_object
 
     start = time.perf_counter() - seconds_so_far
     with our_fault(f"compiling {opened.source.name}"), collector_paused():
-        compilation = Compilation(
-            module or translate_linked(opened, entry, settings), settings.compiler
-        )
+        compilation = begin(module or translate_linked(opened, entry, settings), settings.compiler)
         program = run_passes(compilation, watch(compilation) if watch else None)
         binary = write_code_object(program)
     milliseconds = 1000 * (time.perf_counter() - start)

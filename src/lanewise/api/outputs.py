@@ -24,7 +24,7 @@ from lanewise.errors import InputError
 
 if TYPE_CHECKING:
     from lanewise.api.compiling import Watch
-    from lanewise.backend.gcn.state import Compilation
+    from lanewise.backend import Compilation
     from lanewise.ir.nodes import Module
     from lanewise.passes.driver import Observer
     from lanewise.report.stored import Row
@@ -51,14 +51,13 @@ def _optimized(
     settings: Settings,
     watch: Watch | None,
 ) -> str:
-    from lanewise.backend import portable_options
-    from lanewise.backend.gcn.state import Compilation
+    from lanewise.backend import begin, portable_options
     from lanewise.passes.pipeline import optimize
 
     opened, _ = open_timed(source, settings)
     with our_fault(f"compiling {opened.source.name}"):
         module = translate_linked(opened, None, settings)
-        observer = watch(Compilation(module, settings.compiler)) if watch else None
+        observer = watch(begin(module, settings.compiler)) if watch else None
         optimize(module, portable_options(settings.compiler), observer)
         try:
             return write(module)

@@ -145,6 +145,7 @@ MACHINE_PASSES = (
                 "Marks runs of loads, so that other waves do not come between them."),
 )
 # fmt: on
+OPTIONAL_PASSES = {p.name for p in (*PREPARATION, *MACHINE_PASSES) if p.lowest_level != REQUIRED}
 
 
 def generate_code(c: Compilation, observer: Observer | None = None) -> Program:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from lanewise.backend.vliw.mir import Node
+from lanewise.backend.vliw.mir import Node, Part
 from lanewise.codeobject.program import Data, Kernel
 from lanewise.ir.nodes import Module
+from lanewise.isa.vliw.control import Program
 from lanewise.passes.options import CompileOptions
 
 
@@ -12,6 +13,8 @@ class Compilation:
     """One module on its way to machine code."""
 
     def __init__(self, module: Module, options: CompileOptions) -> None:
+        assert options.target.vliw
+        self.traits = options.target.vliw
         self.module = module
         self.options = options
         self.body: list[Node] = []
@@ -21,3 +24,11 @@ class Compilation:
         )
         self.data: list[Data] = []
         self.launch_registers = 0  # The GPRs that the launch fills, whether or not they are read.
+        self.unwritten: set[Part] = set()  # Only PV or PS carries their results.
+        self.code = Program()
+
+    @property
+    def waves_in_a_group(self) -> int:
+        """They must all fit on one SIMD."""
+        interface = self.module.interface
+        return 1 if interface.wiring else -(-interface.workgroup_lanes // self.options.wave_size)

@@ -43,13 +43,14 @@ def pack_and_allocate(whole: Compilation) -> None:
 def _most_registers(whole: Compilation) -> int:
     """A whole workgroup must fit on one SIMD."""
     options = whole.options
-    group = -(-whole.workgroup_lanes // options.wave_size)
-    limit = gpr_limit(options.target, max(options.min_waves or 1, group))
+    limit = gpr_limit(options.target, max(options.min_waves or 1, whole.waves_in_a_group))
     return max(min(limit, options.max_vgprs or limit), whole.launch_registers)
 
 
 def _budget(whole: Compilation, fewest: int, limit: int) -> int:
     target, needed = whole.options.target, -(-fewest // 4)
-    waves = occupancy(target, needed, whole.kernel.lds_bytes, 0, whole.workgroup_lanes).waves
+    interface = whole.module.interface
+    lanes = None if interface.wiring else interface.workgroup_lanes
+    waves = occupancy(target, needed, whole.kernel.lds_bytes, 0, lanes).waves
     free = min(gpr_limit(target, waves), limit)
     return max(fewest, min(fewest + _DWORDS_FOR_PACKING, int(4 * free * _FILL)))
