@@ -69,7 +69,7 @@ class Settings:
         formats = tuple(map(_color_format, as_sequence(color_formats)))
         compiler = CompileOptions(chip, wave, opt, max_vgprs, min_waves, preamble, formats)
         other = None if link is None else path_or_text(link)
-        return Settings(SourceOptions(wave_size=wave, **source), compiler, other)
+        return Settings(SourceOptions(wave_size=wave, vliw=chip.vliw, **source), compiler, other)
 
 
 def emulator_options(checks: bool, step_budget: int | None) -> Options:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lanewise.isa.vliw.traits import Traits
+
 
 @dataclass(frozen=True, slots=True)
 class SourceOptions:
@@ -19,6 +21,7 @@ class SourceOptions:
     opencl_flags: tuple[str, ...] = ()
     hlsl_compiler: str = "slang"  # Or "dxc".
     wave_size: int = 32
+    vliw: Traits | None = None  # Of the target, whose floats then differ.
 
     @property
     def macros(self) -> list[tuple[str, str]]:

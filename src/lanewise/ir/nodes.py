@@ -349,6 +349,15 @@ class Remark:
     advice: str
 
 
+@dataclass(frozen=True, slots=True)
+class FloatUnit:
+    """What the chip does in one instruction, for the maths library to choose its methods by."""
+
+    has_fma: bool = True
+    has_ldexp: bool = True  # If not, it flushes denormals too.
+    has_fast_doubles: bool = True
+
+
 @dataclass(eq=False, slots=True, repr=False)
 class Module:
     """One entry point and all that it needs. `functions[0]` is the entry; it has no parameters."""
@@ -358,6 +367,7 @@ class Module:
     variables: list[Variable] = field(default_factory=list)  # Those that outlive a call.
     flush_denormals: bool = False  # Of 32-bit floats; the other widths always keep theirs.
     remarks: list[Remark] = field(default_factory=list)
+    float_unit: FloatUnit = field(default_factory=FloatUnit)
 
     @property
     def entry(self) -> Function:

@@ -18,22 +18,24 @@ from lanewise.ir import floats, ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.floats import to_bits, to_float
 from lanewise.ir.interpreter import call
-from lanewise.ir.nodes import Function, Module, float_const
+from lanewise.ir.nodes import FloatUnit, Function, Module, float_const
 from lanewise.ir.types import B32, BY_WIDTH, VOID, tuple_of
 from tests.frontend.maths.references import ROUNDED
 
 HALF_LIMIT = 1
+VLIW_UNITS = [FloatUnit(has_fma, False, False) for has_fma in (True, False)]
 INTEGERS = (0, 1, -1, 2, -2, 3, -3, 8, 2**31 - 1, -(2**31))
 # The numbers that lie closest to a multiple of pi / 2.
 HARD_ANGLES = {16: 177.5, 32: 16367173 * 2.0**72, 64: 6381956970095103 * 2.0**797}
 
 
-def build(name, width, arguments, flags=0, flush=False):
+def build(name, width, arguments, flags=0, flush=False, unit=None):
     """A module whose second function calls `name`. An argument is "x", "n" or a constant."""
     type = BY_WIDTH[width]
     variable = [type if kind == "x" else B32 for kind in arguments if isinstance(kind, str)]
     main, function = Function("main"), Function(name, variable)
     module = Module(Interface("main"), [main, function], flush_denormals=flush)
+    module.float_unit = unit or module.float_unit
     Builder(module, main).insert(ops.RETURN, VOID)
     builder = Builder(module, function)
     builder.float_flags = flags
@@ -138,12 +140,19 @@ def ulp_error(found, reference, row, width):
         return float(mp.ldexp(abs(result - exact), floats.MANTISSA_BITS[width] - exponent))
 
 
-def worst_error(name, width, samples, edges=True):
+def _is_normal_or_zero(x):
+    return not 0 < abs(x) < 2.0**-125
+
+
+def worst_error(name, width, samples, edges=True, unit=None):
     """The largest error in ULP, and the arguments that gave it."""
     rng, reference = random.Random(f"{name} {width}"), ROUNDED[name]
     rows = edge_rows(width, reference.arguments) if edges else []
     rows += [random_row(rng, name, width, reference.arguments) for _ in range(samples)]
-    module = build(name, width, reference.arguments)
+    if unit:  # It flushes denormals, and OpenCL then allows more than one answer.
+        with np.errstate(all="ignore"):
+            rows = [r for r in rows if all(map(_is_normal_or_zero, [*r, reference.ieee(*r)]))]
+    module = build(name, width, reference.arguments, flush=bool(unit), unit=unit)
     results = evaluate(module, width, rows, erring_hardware(rng))
     errors = [
         ulp_error(to_float(bits, width), reference, row, width)
@@ -153,9 +162,10 @@ def worst_error(name, width, samples, edges=True):
 
 
 if __name__ == "__main__":
-    print("| Function | Limit | float | double |\n|---|---|---|---|")
+    print("| Function | Limit | float | double | VLIW | VLIW, no FMA |\n" + "|---" * 6 + "|")
     for name in sys.argv[2:] or ROUNDED:
         worst = [worst_error(name, width, int(sys.argv[1])) for width in (32, 64)]
+        worst += [worst_error(name, 32, int(sys.argv[1]), unit=unit) for unit in VLIW_UNITS]
         limit = ROUNDED[name].limit
         cells = [f"{error:.1f}" + (f" at {row}" if error > limit else "") for error, row in worst]
         print(f"| `{name}` | {limit} | {' | '.join(cells)} |", flush=True)

@@ -39,6 +39,14 @@ def test_within_the_limit(name, width):
 
 
 @pytest.mark.parametrize("name", ROUNDED)
+def test_within_the_limit_on_vliw_chips(name):
+    for unit in accuracy.VLIW_UNITS:
+        edges = name in ("cos", "exp", "exp10", "sin", "tan") or (name == "pow" and unit.has_fma)
+        error, row = accuracy.worst_error(name, 32, SAMPLES // 2, edges, unit)
+        assert error <= ROUNDED[name].limit, (unit, row)
+
+
+@pytest.mark.parametrize("name", ROUNDED)
 def test_half(name):
     edges = len(ROUNDED[name].arguments) == 1
     error, row = accuracy.worst_error(name, 16, SAMPLES // 5, edges)

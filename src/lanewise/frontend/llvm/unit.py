@@ -10,17 +10,18 @@ from lanewise.frontend.llvm.translate.plan import Plan
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
-from lanewise.ir.nodes import Module
+from lanewise.ir.nodes import FloatUnit, Module
 
 
 class LlvmUnit:
-    def __init__(self, module: model.Module, is_trusted: bool, flush_denormals: bool) -> None:
+    def __init__(self, module: model.Module, is_trusted: bool, options: SourceOptions) -> None:
         self._path = module.path
         self._shapes = Shapes(module)
         self._kernels = {it.name: it for it in module.functions if it.is_kernel and it.read_body}
         self._plans: dict[model.Function, Plan] = {}
         self._is_trusted = is_trusted
-        self._flush_denormals = flush_denormals
+        self._flush_denormals = _flushes(options)
+        self._float_unit = _float_unit(options)
 
     def entry_points(self) -> list[EntryPoint]:
         return [EntryPoint(name) for name in self._kernels]
@@ -30,6 +31,7 @@ class LlvmUnit:
         try:
             translator = KernelTranslator(kernel, self._shapes, self._plans, self._is_trusted)
             translator.module.flush_denormals |= self._flush_denormals
+            translator.module.float_unit = self._float_unit
             module = translator.translate()
             if not self._is_trusted:
                 verify_module(module, InputError)
@@ -48,7 +50,7 @@ def read_opencl(source: Source, options: SourceOptions) -> LlvmUnit:
     from lanewise.frontend.llvm.text.module import parse_module
 
     module = parse_module(compile_opencl(source, options).decode(errors="replace"), source.name)
-    return LlvmUnit(module, True, _flushes(options))
+    return LlvmUnit(module, True, options)
 
 
 def read_llvm(source: Source, options: SourceOptions) -> LlvmUnit:
@@ -59,8 +61,15 @@ def read_llvm(source: Source, options: SourceOptions) -> LlvmUnit:
         module = read_module(source.data, source.name)
     else:
         module = parse_module(source.text, source.name)
-    return LlvmUnit(module, False, _flushes(options))
+    return LlvmUnit(module, False, options)
 
 
 def _flushes(options: SourceOptions) -> bool:
-    return any("-cl-denorms-are-zero" in flags for flags in options.opencl_flags)
+    is_asked = any("-cl-denorms-are-zero" in flags for flags in options.opencl_flags)
+    return is_asked or options.vliw is not None
+
+
+def _float_unit(options: SourceOptions) -> FloatUnit:
+    if options.vliw is None:
+        return FloatUnit()
+    return FloatUnit(options.vliw.has_fma, has_ldexp=False, has_fast_doubles=False)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from lanewise.ir import ops
+from lanewise.ir.flags import CONTRACT
 from lanewise.ir.nodes import Inst, Value
-from lanewise.ir.types import B32
+from lanewise.ir.types import B16, B32
 from lanewise.passes.lowering.site import Site
 
 _SIGN = 0x8000_0000
@@ -52,6 +53,15 @@ def fused_multiply_add(b: Site, inst: Inst) -> Value:
     return b(ops.SELECT, _is_near_one(b, product), result, b(ops.FADD, product, addend))
 
 
+def half_multiply_add(b: Site, inst: Inst) -> Value:
+    """The product of two halves is exact as a single. Rounding to odd keeps false ties out."""
+    x, y, z = (b(ops.FCONVERT, arg, type=B32) for arg in inst.args)
+    product = b(ops.FMUL, x, y)
+    may_round_twice = inst.flags & CONTRACT
+    total = b(ops.FADD, product, z) if may_round_twice else _sum_rounded_to_odd(b, product, z)
+    return b(ops.FCONVERT, total, type=B16)
+
+
 def _exact_product(b: Site, x: Value, y: Value) -> tuple[Value, Value]:
     """Dekker's: the rounded product, and its error."""
     product = b(ops.FMUL, x, y)
@@ -79,4 +89,4 @@ def _exact_sum(b: Site, x: Value, y: Value) -> tuple[Value, Value]:
 def _sum_rounded_to_odd(b: Site, x: Value, y: Value) -> Value:
     total, error = _exact_sum(b, x, y)
     toward_zero = b(ops.IADD, total, b(ops.ASHR, b(ops.XOR, total, error), 31))
-    return b(ops.SELECT, b(ops.FEQ, error, 0.0), total, b(ops.OR, toward_zero, 1))
+    return b(ops.SELECT, b(ops.FLG, error, 0.0), b(ops.OR, toward_zero, 1), total)

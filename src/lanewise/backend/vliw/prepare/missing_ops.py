@@ -60,7 +60,7 @@ class MissingOps:
             return self._refuse_doubles
         if not is_legal(inst, self._target):
             return expansion
-        if older_chips.computes_on_halves(inst) and op is not ops.FCLASS:
+        if older_chips.computes_on_halves(inst) and (op, B16) not in self._table:
             return older_chips.in_single_precision
         if op is ops.FMA and inst.type is B32:
             is_native = self._has_fma or inst.flags & CONTRACT
@@ -91,6 +91,7 @@ def _expansions(traits: Traits) -> dict[tuple[Op, Type], Expansion]:
         **{(op, B32): older_chips.saturating for op in _SATURATING},
         **{(op, B16): halves.change_sign for op in (ops.FNEG, ops.FABS)},
         (ops.FCONVERT, B16): halves.round_to_nearest,
+        (ops.FMA, B16): exact_floats.half_multiply_add,
         (ops.FDIV, B32): exact_floats.divide,
         (ops.LDEXP, B32): float_parts.scale,
         (ops.FREXP_MANTISSA, B32): float_parts.mantissa,

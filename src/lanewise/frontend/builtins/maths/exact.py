@@ -6,9 +6,9 @@ import math
 
 from lanewise.frontend.builtins.maths.operands import Class, Integer, Real, Truth, repeat, select
 from lanewise.frontend.builtins.maths.primitives import (
+    cancel,
     copysign,
     floor,
-    fma,
     ldexp,
     rint,
     rough_reciprocal,
@@ -93,7 +93,7 @@ def _divide_magnitudes(x: Real, y: Real) -> tuple[Real, Integer]:
         shift = gap.apply(ops.SMIN, _QUOTIENT_BITS[x.width])
         rest, gap = ldexp(rest, shift), gap - shift
         digit = rint(rest * inverse)
-        return gap > 0, (fma(-digit, divisor, rest), (whole << shift) + digit.to_integer(), gap)
+        return gap > 0, (cancel(-digit, divisor, rest), (whole << shift) + digit.to_integer(), gap)
 
     scale = y.exponent()
     rest, whole, _ = repeat(step, (abs(x).mantissa(), scale.like(0), x.exponent() - scale))

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import math
+
 from lanewise.frontend.builtins.maths import coefficients
-from lanewise.frontend.builtins.maths.coefficients import LN_2, LOG2_10, LOG2_E, Table
+from lanewise.frontend.builtins.maths.coefficients import LN_2, LOG2_10, LOG2_E, LOG10_2, Table
 from lanewise.frontend.builtins.maths.operands import Integer, Real, select
 from lanewise.frontend.builtins.maths.primitives import (
+    cancel,
     copysign,
     fma,
+    fuses,
     ldexp,
     limit_magnitude,
     odd_series,
     polynomial,
     reciprocal,
     rint,
+    scales_cheaply,
 )
 from lanewise.ir import ops
 
@@ -43,7 +48,7 @@ def _exp2_parts(x: Real, factor: Table | None, by_series: bool = False) -> tuple
         whole = exponent.to_real(x)
     if factor:
         high, low = factor[x.width]
-        fraction = fma(x, low, fma(x, high, -whole))
+        fraction = fma(x, low, cancel(x, high, -whole))
     else:
         fraction = x - whole
     return exp2_series(fraction) if by_series else fraction.apply(ops.EXP2), exponent
@@ -55,11 +60,26 @@ def exp2(x: Real) -> Real:
     return ldexp(*_exp2_parts(x, None))
 
 
+def _corrected_exp2(x: Real, base: float, inverse: Table) -> Real:
+    """base ^ x, as the hardware's exp2 of a rounded product, corrected for that rounding."""
+    power = x * math.log2(base)
+    high, low = inverse[32]
+    error = fma(power, -low, cancel(power, -high, x))
+    rough = power.apply(ops.EXP2)
+    error = error if base == math.e else error * math.log(base)
+    corrected = fma(rough, error, rough) if fuses(x) else rough * (error + 1)  # Or it may flush.
+    return corrected.apply(ops.FMAX, rough * 0.5)  # At zero and infinity, the correction is NaN.
+
+
 def exp(x: Real) -> Real:
+    if not scales_cheaply(x):
+        return _corrected_exp2(x, math.e, LN_2)
     return ldexp(*_exp2_parts(x, LOG2_E))
 
 
 def exp10(x: Real) -> Real:
+    if not scales_cheaply(x):
+        return _corrected_exp2(x, 10, LOG10_2)
     return ldexp(*_exp2_parts(x, LOG2_10))
 
 
@@ -68,7 +88,7 @@ def expm1(x: Real) -> Real:
     overflows = _EXP_JUST_OVERFLOWS[x.width]
     bounded = select(x < -64, -64, select(x > overflows, overflows, x))
     whole = rint(bounded * LOG2_E[x.width][0])
-    high, low = fma(whole, -ln2_high, bounded), whole * -ln2_low
+    high, low = cancel(whole, -ln2_high, bounded), whole * -ln2_low
     rest = high + low
     series = high + fma(rest * rest, polynomial(rest, coefficients.EXPM1), low)
     # The scale is halved, since it can overflow where the result does not.

@@ -12,12 +12,14 @@ from lanewise.frontend.builtins.maths.operands import Class, Integer, Real, Trut
 from lanewise.frontend.builtins.maths.primitives import (
     SMALLEST_NORMAL_FLOAT,
     Pair,
+    cancel,
     copysign,
     fma,
     ldexp,
     polynomial,
     rint,
     rough_reciprocal,
+    scales_cheaply,
     square_root,
     trunc,
 )
@@ -41,7 +43,7 @@ def _atanh_argument(mantissa: Real) -> Pair:
     """s = (m - 1) / (m + 1), for which ln(m) is 2 atanh(s)."""
     a, inverse = mantissa - 1, rough_reciprocal(mantissa + 1)
     s = a * inverse
-    return Pair(s, fma(-s, a, fma(s, -2, a)) * inverse)
+    return Pair(s, cancel(-s, a, fma(s, -2, a)) * inverse)
 
 
 def _float_log2(x: Real) -> Pair:
@@ -52,7 +54,7 @@ def _float_log2(x: Real) -> Pair:
     high, low = (2 * part for part in LOG2_E[32])
     square = s * s
     tail = fma(square, polynomial(square, coefficients.LOG2_TAIL), low)
-    error = fma(s, tail, fma(s, high, whole - rough))
+    error = fma(s, tail, cancel(s, high, whole - rough))
     return Pair(rough, fma(s_low, fma(square, high, high), error))
 
 
@@ -73,7 +75,7 @@ def _split_product(y: Real, y_low: Real | None, log: Pair) -> tuple[Real, Real, 
     """y * log: roughly, and as a whole number and the rest."""
     rough = y * log.high
     whole = rint(rough)
-    rest = fma(y, log.high, -whole)
+    rest = cancel(y, log.high, -whole)
     if y_low is not None:
         rest = fma(y_low, log.high, rest)
     return rough, whole, fma(y, log.low, rest)
@@ -83,6 +85,8 @@ def _float_power(x: Real, y: Real, y_low: Real | None, one_is_fixed: bool) -> Re
     def with_long_logarithm() -> tuple[Real, Real]:
         rough, whole, rest = _split_product(y, y_low, _float_log2(x))
         rest = select(abs(rough) < _SATURATED, rest, rough)
+        if one_is_fixed and not scales_cheaply(x):
+            whole = select(x.equals(1), 0, whole)
         return whole, select(x.equals(1), 0, rest) if one_is_fixed else rest
 
     log = Pair(x.exponent().to_real(x), x.mantissa().apply(ops.LOG2))
@@ -91,7 +95,10 @@ def _float_power(x: Real, y: Real, y_low: Real | None, one_is_fixed: bool) -> Re
     if not one_is_fixed:
         is_large &= ~(x < 0)  # The hardware's log2 would take a negative denormal for zero.
     whole, rest = when(is_large, with_long_logarithm, (whole, rest))
-    return ldexp(rest.apply(ops.EXP2), whole.to_integer())
+    if scales_cheaply(x):
+        return ldexp(rest.apply(ops.EXP2), whole.to_integer())
+    normal = whole.apply(ops.FMAX, -126).apply(ops.FMIN, 127)
+    return (whole - normal + rest).apply(ops.EXP2) * normal.apply(ops.EXP2)
 
 
 def _power(x: Real, y: Real, y_low: Real | None = None, one_is_fixed: bool = True) -> Real:
@@ -136,7 +143,7 @@ def pown(x: Real, n: Integer) -> Real:
 def rootn(x: Real, n: Integer) -> Real:
     count = n.to_real(x)
     y = 1 / count
-    result = signed_if(n.is_odd(), _power(abs(x), y, fma(-y, count, 1) * y), x)
+    result = signed_if(n.is_odd(), _power(abs(x), y, cancel(-y, count, 1) * y), x)
     return select(n.equals(0) | ((x < 0) & ~n.is_odd()), math.nan, result)
 
 
@@ -154,7 +161,7 @@ def cbrt(x: Real) -> Real:
         log = abs(scaled).convert(B32).apply(ops.LOG2)
     r = (log * (-2 / 3)).apply(ops.EXP2).convert(x.value.type)
     guess = scaled * r
-    error = fma(-guess, guess * r, 1)
+    error = cancel(-guess, guess * r, 1)
     if x.width == 32:
         root = fma(guess, error * (1 / 3), guess)
     else:

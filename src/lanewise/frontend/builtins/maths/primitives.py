@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 from lanewise.frontend.builtins.maths.coefficients import Table
@@ -12,7 +13,28 @@ SMALLEST_NORMAL_FLOAT = 2.0**-126
 
 
 def fma(a: Real, b: Real | float, c: Real | float) -> Real:
-    return a.apply(ops.FMA, b, c)
+    """It rounds twice on a chip that cannot fuse. Where that will not do, use `cancel`."""
+    return a.apply(ops.FMA, b, c) if fuses(a) else a * b + c
+
+
+def cancel(a: Real, b: Real | float, c: Real | float) -> Real:
+    """a * b + c, for finite terms that nearly cancel, so that the whole product counts."""
+    if fuses(a):
+        return a.apply(ops.FMA, b, c)
+    excess = product = a * b
+    for a_half, b_half in itertools.product(_halves(a), _halves(a.like(b))):
+        excess = excess if 0 in (a_half.known, b_half.known) else excess - a_half * b_half
+    return product + c - excess
+
+
+def fuses(x: Real) -> bool:
+    return x.width != 32 or x.emit.module.float_unit.has_fma
+
+
+def _halves(x: Real) -> tuple[Real, Real]:
+    """Twelve bits each, so that their products are exact."""
+    upper = (x.bits() & -1 << 12).as_real()
+    return upper, x - upper
 
 
 def rint(x: Real) -> Real:
@@ -30,6 +52,11 @@ def trunc(x: Real) -> Real:
 def ldexp(x: Real, exponent: Integer | int) -> Real:
     by = exponent if isinstance(exponent, int) else exponent.value
     return Real(x.emit, x.emit(ops.LDEXP, x.value, by))
+
+
+def scales_cheaply(x: Real) -> bool:
+    """Whether `ldexp` is one instruction."""
+    return x.width != 32 or x.emit.module.float_unit.has_ldexp
 
 
 def copysign(magnitude: Real, sign: Real) -> Real:
@@ -93,7 +120,7 @@ def quotient(a: Real, b: Real) -> Real:
     """Almost correctly rounded. `b` must be far from zero and infinity."""
     inverse = rough_reciprocal(b)
     guess = a * inverse
-    return fma(fma(-guess, b, a), inverse, guess)
+    return fma(cancel(-guess, b, a), inverse, guess)
 
 
 class Pair(NamedTuple):
@@ -124,5 +151,5 @@ class Pair(NamedTuple):
     def times(self, other: Pair | Real) -> Pair:
         factor = other.high if isinstance(other, Pair) else other
         high = self.high * factor
-        low = fma(self.low, factor, fma(self.high, factor, -high))
+        low = fma(self.low, factor, cancel(self.high, factor, -high))
         return Pair(high, fma(self.high, other.low, low) if isinstance(other, Pair) else low)

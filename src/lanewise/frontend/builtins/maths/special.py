@@ -11,6 +11,7 @@ from lanewise.frontend.builtins.maths.operands import Class, Integer, Real, Trut
 from lanewise.frontend.builtins.maths.power import is_odd_integer
 from lanewise.frontend.builtins.maths.primitives import (
     Pair,
+    cancel,
     copysign,
     floor,
     fma,
@@ -34,7 +35,7 @@ def _erfc_of_magnitude(x: Real) -> Real:
     inverse = quotient(x.like(1), size + 3)
     scaled = polynomial((size - 3) * inverse, coefficients.ERFC) * inverse
     square = size * size
-    return exp(-square) * fma(scaled, fma(-size, size, square), scaled)
+    return exp(-square) * fma(scaled, cancel(-size, size, square), scaled)
 
 
 def erfc(x: Real) -> Real:
