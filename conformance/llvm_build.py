@@ -42,11 +42,15 @@ def kernels_only(clang: Sequence[str], source: Path, result: Path) -> Path:
     """LLVM IR, as text or bitcode by its suffix, less the callable twin of each kernel."""
     text = result.with_suffix(".ll")
     run(*clang, "-S", "-emit-llvm", source, "-o", text)
-    kernels = ",".join(_KERNEL.findall(text.read_text(errors="replace")))
+    kernels = ",".join(kernel_names(text.read_text(errors="replace")))
     keep = f"-internalize-public-api-list={kernels}"
     form = ["-S"] * (result == text)
     run("opt-22", "-passes=internalize,globaldce", keep, *form, text, "-o", result)
     return result
+
+
+def kernel_names(ir: str) -> list[str]:
+    return _KERNEL.findall(ir)
 
 
 def check_syntax(source: Path, flags: Sequence[str] = ()) -> None:
