@@ -11,7 +11,6 @@ from lanewise.interface import Kind
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.nodes import Block, Function, Inst, Module
-from lanewise.ir.text.printer import format_instruction
 from lanewise.ir.types import BUFFER, IMAGE, SAMPLER, VOID
 from lanewise.ir.verify import instruction_faults
 
@@ -40,6 +39,8 @@ def verify_module(
                 where = f"block '{culprit.name}'"
                 location = culprit.last.location if culprit.last else None
             else:
+                from lanewise.ir.text.printer import format_instruction
+
                 where, location = f"`{format_instruction(function, culprit)}`", culprit.location
             raise error(f"invalid IR in @{function.name}: {where} {message}", location)
 

@@ -23,7 +23,7 @@ as `f32` or the packed `2f16`, of the kind usual for the format unless it is pre
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from functools import cache
 from os.path import dirname, join
@@ -157,21 +157,48 @@ class _Traits(NamedTuple):
 @cache
 def opcode_table(target: Target) -> Mapping[str, Opcode]:
     """Every instruction of the chip, by its GFX10 name."""
-    column = _COLUMNS.index(target.family.removeprefix("gfx"))
-    table: dict[str, Opcode] = {}
+    return _Table(target)
+
+
+class _Table(Mapping[str, Opcode]):
+    """A shader uses a few dozen of some 1,600 rows, so each is parsed when it is first wanted."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._column = _COLUMNS.index(target.family.removeprefix("gfx"))
+        self._parsed: dict[str, Opcode] = {}
+        if target.has(Feature.DUAL_ISSUE):
+            self._parsed["v_dual"] = self["v_nop"]._replace(
+                name="v_dual", spelling="v_dual", format=Format.VOPD, code=0, vop3_code=None
+            )
+
+    def __getitem__(self, name: str) -> Opcode:
+        if name not in self._parsed:
+            for section, row in _rows()[name]:
+                if opcode := _parse_row(row, section, self._column, self._target):
+                    self._parsed[name] = opcode
+        return self._parsed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in (*_rows(), "v_dual") if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+@cache
+def _rows() -> dict[str, list[tuple[str, str]]]:
+    """By name, each with its section. A name has several if families differ in its operands."""
+    rows: dict[str, list[tuple[str, str]]] = {}
     section = ""
     for file in _FILES:
-        with open(join(dirname(__file__), "tables", f"{file}.txt"), encoding="ascii") as rows:
-            for row in rows:
-                if row[0] == "[":
-                    section = row[1 : row.index("]")]
-                elif row[0].isalpha() and (opcode := _parse_row(row, section, column, target)):
-                    table[opcode.name] = opcode
-    if target.has(Feature.DUAL_ISSUE):
-        table["v_dual"] = table["v_nop"]._replace(
-            name="v_dual", spelling="v_dual", format=Format.VOPD, code=0, vop3_code=None
-        )
-    return table
+        with open(join(dirname(__file__), "tables", f"{file}.txt"), encoding="ascii") as lines:
+            for line in lines:
+                if line[0] == "[":
+                    section = line[1 : line.index("]")]
+                elif line[0].isalpha():
+                    rows.setdefault(line.partition(" ")[0], []).append((section, line))
+    return rows
 
 
 def _parse_row(row: str, section: str, column: int, target: Target) -> Opcode | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from difflib import get_close_matches
 from time import perf_counter
 from typing import NamedTuple
 
@@ -35,6 +34,8 @@ ALL_PASSES = {
 
 def find_pass(name: str) -> KnownPass:
     if name not in ALL_PASSES:
+        from difflib import get_close_matches
+
         guesses = "".join(f"did you mean '{p}'? " for p in get_close_matches(name, ALL_PASSES, 1))
         raise InputError(f"there is no pass '{name}'; {guesses}`compile --list-passes` lists them")
     return ALL_PASSES[name]
