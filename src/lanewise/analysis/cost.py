@@ -50,8 +50,8 @@ def shared_costs(insts: Iterable[Inst], own: Callable[[Inst], int]) -> dict[Inst
     """What each costs, with its share of those before it that it needs."""
     costs: dict[Inst, float] = {}
     for inst in insts:
-        inner = (arg for arg in inst.args if isinstance(arg, Inst) and arg in costs)
-        costs[inst] = own(inst) + sum(costs[arg] / len(arg.users) for arg in inner)
+        inner = [arg for arg in inst.args if isinstance(arg, Inst) and arg in costs]
+        costs[inst] = sum((costs[arg] / len(arg.users) for arg in inner), 0.0) + own(inst)
     return costs
 
 

@@ -128,11 +128,13 @@ class RuleSet:
 
     def candidates(self, inst: Inst) -> list[Rule]:
         op = inst.op
+        if op.name not in self.by_root:  # Such as a phi, whose shapes are without number.
+            return []
         shape = (op, *[arg.op for arg in inst.args])
         found = self._by_shape.get(shape)
         if found is None:
             if op not in self._by_op:
-                self._by_op[op] = [Rule(text) for text in self.by_root.get(op.name, ())]
+                self._by_op[op] = [Rule(text) for text in self.by_root[op.name]]
             given = shape[1:]
             swapped = (given[1], given[0], *given[2:]) if op.commutative else None
             found = self._by_shape[shape] = [
