@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+from lanewise.backend.vliw.prepare.accesses import legalize_accesses
+from lanewise.backend.vliw.prepare.acknowledgements import await_writes
+from lanewise.backend.vliw.prepare.derivatives import lower_derivatives
+from lanewise.backend.vliw.prepare.handles import resolve_handles
+from lanewise.backend.vliw.prepare.images import lower_images
+from lanewise.backend.vliw.prepare.memory import lower_memory
 from lanewise.backend.vliw.prepare.missing_ops import expand_missing_ops
+from lanewise.backend.vliw.prepare.private import place_variables
 from lanewise.backend.vliw.prepare.refusals import refuse_impossible
+from lanewise.backend.vliw.prepare.stages import lower_stage
 from lanewise.backend.vliw.prepare.tidy import fuse_words, simplify_words
 from lanewise.backend.vliw.prepare.words import split_into_words
 from lanewise.passes.driver import REQUIRED, Pass, Step, Then
@@ -11,7 +19,23 @@ from lanewise.passes.driver import REQUIRED, Pass, Step, Then
 # fmt: off
 PREPARATION: tuple[Pass, ...] = (
     Pass("refuse", refuse_impossible, REQUIRED,
-         "Names what no VLIW chip can run: recursion, and operations across a wave."),
+         "Names what the chip cannot run, such as recursion and operations across a wave."),
+    Pass("stage", lower_stage, REQUIRED,
+         "Gives a vertex or pixel shader its interpolation, kills and exports."),
+    Pass("slots", resolve_handles, REQUIRED,
+         "Repeats an access for each buffer or image that it may pick as it runs."),
+    Pass("legal-memory", legalize_accesses, REQUIRED,
+         "Splits unaligned accesses, and turns atomics that the GPU lacks into loops."),
+    Pass("place-variables", place_variables, REQUIRED,
+         "Keeps private arrays in registers, indexed through AR, or else puts them in scratch."),
+    Pass("memory", lower_memory, REQUIRED,
+         "Turns loads and stores into cached constants, vertex fetches, RAT writes and LDS ops."),
+    Pass("images", lower_images, REQUIRED,
+         "Puts each operand of a texture fetch in its channel, and projects cube directions."),
+    Pass("derivatives", lower_derivatives, REQUIRED,
+         "Takes derivatives four at a time, in the texture unit."),
+    Pass("await-writes", await_writes, REQUIRED,
+         "Waits for earlier writes before each fetch that may see them."),
     Pass("missing-ops", expand_missing_ops, REQUIRED,
          "Spells out the arithmetic that the chip has no instruction for."),
     Pass("words", split_into_words, REQUIRED,
@@ -23,6 +47,17 @@ PREPARATION: tuple[Pass, ...] = (
 )
 # fmt: on
 
+_MEMORY: tuple[Step, ...] = (
+    "stage",
+    Then(["slots"], ["dead-code"]),
+    "legal-memory",
+    "place-variables",
+    "memory",
+    "images",
+    "derivatives",
+    "dead-code",
+    "await-writes",
+)
 _ARITHMETIC: tuple[Step, ...] = (
     "dead-code",
     "missing-ops",
@@ -39,4 +74,4 @@ _ARITHMETIC: tuple[Step, ...] = (
     "dead-code",
 )
 # These may also name the optimiser's passes.
-STEPS: tuple[Step, ...] = ("refuse", *_ARITHMETIC)
+STEPS: tuple[Step, ...] = ("refuse", *_MEMORY, *_ARITHMETIC)

@@ -23,6 +23,7 @@ from lanewise.backend.vliw.mir import (
 from lanewise.backend.vliw.select.conditions import predicate
 from lanewise.backend.vliw.select.families import HANDLERS
 from lanewise.backend.vliw.select.selector import Selector, as_sources, dwords_of
+from lanewise.backend.vliw.select.stages import begin
 from lanewise.backend.vliw.state import Compilation
 from lanewise.errors import InternalError
 from lanewise.ir import ops
@@ -31,7 +32,9 @@ from lanewise.ir.nodes import Block, Inst, Undef
 
 
 def select_instructions(whole: Compilation) -> None:
-    walk = _Walk(Selector(whole))
+    selector = Selector(whole)
+    begin(selector)
+    walk = _Walk(selector)
     whole.body = walk.body(walk.nesting.body, ends_loop=False)
 
 

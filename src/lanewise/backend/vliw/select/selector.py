@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from lanewise.analysis.known_bits import KnownBits
+from lanewise.backend.vliw.memory_ops import Column
 from lanewise.backend.vliw.mir import Alu, Atom, Literal, Operation, Part, Source, Temp
 from lanewise.backend.vliw.state import Compilation
 from lanewise.errors import Location
@@ -32,6 +33,7 @@ class Selector:
         self.chip = self.target.vliw
         self.opcodes = alu_opcodes(self.chip)
         self.values: dict[Value, Pieces] = {}
+        self.arrays: dict[Column, Temp] = {}
         self.operations: list[Operation] = []  # Of the run that is being filled.
         self.location: Location | None = None
         self._inputs: dict[tuple[int, int], Temp] = {}
