@@ -6,9 +6,12 @@ so typed and opaque pointers look alike and no type is recursive.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from typing import TypeVarTuple
+from weakref import WeakValueDictionary
 
 MAX_INTEGER_BITS = 1 << 23
 MAX_VECTOR_ELEMENTS = 1 << 16
@@ -27,7 +30,7 @@ class Kind(Enum):
     OTHER = auto()  # Labels, metadata, opaque structs and floats that no GPU has.
 
 
-@dataclass(eq=False, frozen=True, slots=True, repr=False)
+@dataclass(eq=False, frozen=True, slots=True, weakref_slot=True, repr=False)
 class Type:
     kind: Kind
     name: str
@@ -51,6 +54,19 @@ class Type:
         return self.name
 
 
+Parts = TypeVarTuple("Parts")
+
+
+def _interned(make: Callable[[*Parts], Type]) -> Callable[[*Parts], Type]:
+    """As `cache`, but a type goes with the last module that uses it."""
+    known: WeakValueDictionary[tuple[*Parts], Type] = WeakValueDictionary()
+
+    def interned(*parts: *Parts) -> Type:
+        return known.get(parts) or known.setdefault(parts, make(*parts))
+
+    return interned
+
+
 @cache
 def integer(bits: int) -> Type:
     if not 0 < bits <= MAX_INTEGER_BITS:
@@ -70,22 +86,22 @@ def vector(element: Type, count: int) -> Type:
     return Type(Kind.VECTOR, f"<{count} x {element}>", members=(element,), count=count)
 
 
-@cache
+@_interned
 def array(element: Type, count: int) -> Type:
     return Type(Kind.ARRAY, f"[{count} x {element}]", members=(element,), count=count)
 
 
-@cache
+@_interned
 def struct(members: tuple[Type, ...], packed: bool) -> Type:
     return Type(Kind.STRUCT, "a struct", members=members, count=len(members), packed=packed)
 
 
-@cache
+@_interned
 def function(result: Type, parameters: tuple[Type, ...]) -> Type:
     return Type(Kind.FUNCTION, "a function", members=(result, *parameters))
 
 
-@cache
+@_interned
 def other(name: str) -> Type:
     return Type(Kind.OTHER, name)
 
