@@ -68,7 +68,7 @@ class Part:
     sources: list[Source]
     clamp: bool = False
     omod: int = 0  # As encoded: 1 doubles, 2 quadruples and 3 halves.
-    slot: int | None = None  # Set for the parts of a DOT4, a CUBE, an INTERP or a double.
+    slot: int | None = None  # For a DOT4, a CUBE, an INTERP or a double. In t, it is the channel.
     element: int = 0  # As for a source.
     fields: dict[str, Any] = field(default_factory=dict)  # Others, of the ISA's ALU instruction.
 

@@ -7,6 +7,7 @@ from lanewise.ir import ops
 from lanewise.ir.flags import APPROXIMATE
 from lanewise.ir.nodes import Inst, Value, const
 from lanewise.ir.types import B32, B64
+from lanewise.passes.lowering.legal import INEXACT_DIVISION
 from lanewise.passes.lowering.site import Site
 
 _PIVOT = 2.0**52  # From here up, the low word of a double counts in ones.
@@ -23,7 +24,21 @@ def divide(b: Site, inst: Inst) -> Value:
     gap = b(ops.ISUB, *(b(ops.FREXP_EXPONENT, arg) for arg in inst.args))
     rough = b(ops.FMUL, x, b(ops.RCP, y))  # Right if either is zero, infinite or NaN.
     is_ordinary = b(ops.FCLASS, rough, FINITE & ~_ZERO)
-    return b(ops.SELECT, is_ordinary, b(ops.LDEXP, _quotient(b, x, y), gap), rough)
+    quotient = _quotient(b, x, y)
+    if not inst.flags & INEXACT_DIVISION:
+        quotient = _off_false_tie(b, x, y, quotient, gap)
+    return b(ops.SELECT, is_ordinary, b(ops.LDEXP, quotient, gap), rough)
+
+
+def _off_false_tie(b: Site, x: Value, y: Value, quotient: Value, gap: Value) -> Value:
+    """A rounded quotient may lie half way between two denormals, where the true one does not."""
+    rounded = b(ops.LDEXP, b(ops.LDEXP, quotient, gap), b(ops.ISUB, 0, gap))
+    lost = b(ops.FSUB, quotient, rounded)
+    half_steps = b(ops.LDEXP, lost, b(ops.IADD, gap, 1075))
+    beyond = b(ops.FMUL, b(ops.FMA, b(ops.FNEG, y), quotient, x), y)
+    went_wrong = b(ops.FLT, 0.0, b(ops.FMUL, beyond, half_steps))
+    is_false_tie = b(ops.AND, b(ops.FEQ, b(ops.FABS, half_steps), 1.0), went_wrong)
+    return b(ops.SELECT, is_false_tie, b(ops.FADD, quotient, lost), quotient)
 
 
 def _quotient(b: Site, x: Value, y: Value) -> Value:

@@ -120,7 +120,7 @@ class Draft:
     def _entry(self, part: Part, operation: Alu) -> _Entry:
         unit, result = self._opcodes[part.opcode].unit, part.result
         if part.slot is not None or part.opcode.startswith(_FIRST_SLOT_ONLY):
-            unit, channels = Unit.VECTOR, [part.slot or 0]
+            unit, channels = unit if unit is Unit.TRANS else Unit.VECTOR, [part.slot or 0]
         else:
             channels = free_channels(result, self._preference) if result else self._preference[::-1]
             if unit is Unit.ANY and any(_is_special(it) for it in part.sources):

@@ -51,7 +51,7 @@ def select(s: Selector, inst: Inst) -> Pieces:
     elif op is ops.LDEXP:
         operands[1] = [Source(s.atom(inst.args[1]))] * 2
     elif op in _APPROXIMATIONS:
-        return _group(s, opcode, [operands[0][::-1]] * 3, (0, 1))
+        return _approximate(s, opcode, operands[0][::-1])
     return across_slots(s, opcode, operands, _RESULT_SLOTS.get(op, (0, 1)))
 
 
@@ -75,6 +75,16 @@ def _group(s: Selector, opcode: str, rows: list[list[Source]], written: Sequence
     results = {slot: Temp() for slot in written}
     s.emit(Alu([Part(opcode, results.get(i), list(row), slot=i) for i, row in enumerate(rows)]))
     return tuple(results.values())
+
+
+def _approximate(s: Selector, opcode: str, sources: list[Source]) -> Pieces:
+    """The t slot gives one word at a time: the low one if it writes x, and the high one for y."""
+    if not s.chip.has_trans_slot:
+        return _group(s, opcode, [sources] * 3, (0, 1))
+    words = Temp(), Temp()
+    for channel, word in enumerate(words):
+        s.emit(Alu([Part(opcode, word, list(sources), slot=channel)]))
+    return words
 
 
 def _convert(s: Selector, inst: Inst) -> Pieces:
