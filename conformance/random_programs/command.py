@@ -52,13 +52,17 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def program_for(seed: int, options: argparse.Namespace) -> Program:
+    return generate(seed, options.size, [find_target(name) for name in options.targets])
+
+
 def uses_pocl(program: Program, options: argparse.Namespace) -> bool:
     return bool(options.pocl) and program.is_portable and program.seed % options.pocl == 0
 
 
 def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int, Failure]], int]:
     """The failures by seed, and how many programs PoCL ran."""
-    programs = [generate(seed, options.size) for seed in seeds]
+    programs = [program_for(seed, options) for seed in seeds]
     opened, found = runs.open_programs(programs), []
     for program in programs:
         ways = ways_for(program, options.targets, options.verify, options.back_end)
@@ -96,7 +100,7 @@ def shrunk_report(program: Program, failure: Failure, seconds: float) -> str:
 
 
 def report(seed: int, failure: Failure, options: argparse.Namespace) -> None:
-    text = shrunk_report(generate(seed, options.size), failure, options.shrink)
+    text = shrunk_report(program_for(seed, options), failure, options.shrink)
     if options.save:
         options.save.mkdir(parents=True, exist_ok=True)
         (options.save / f"p{seed}.cl").write_text(text)
@@ -108,7 +112,7 @@ def main() -> int:
     options = parse_options()
     seeds = range(options.seed, options.seed + options.count)
     if options.print:
-        print(runs.source_of([generate(seed, options.size) for seed in seeds]), end="")
+        print(runs.source_of([program_for(seed, options) for seed in seeds]), end="")
         return 0
     gc.set_threshold(50_000)  # The IR is all cycles, and frequent collections find little.
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]

@@ -83,9 +83,10 @@ class Scope:
 
 
 class Expressions:
-    def __init__(self, rng: random.Random, scope: Scope) -> None:
+    def __init__(self, rng: random.Random, scope: Scope, doubles: bool) -> None:
         self.rng = rng
         self.scope = scope
+        self.doubles = doubles
 
     def any(self, type: str, uniform: bool | None = None) -> Node:
         uniform = self.rng.random() < 0.2 if uniform is None else uniform
@@ -97,9 +98,8 @@ class Expressions:
         if depth <= 0:
             return self.leaf(type, uniform)
         rare = self.rng.random() < 0.12
-        form = self.rng.choice(
-            _FORMS.get(type) or (_RARE_INTEGER_FORMS if rare else _INTEGER_FORMS)
-        )
+        forms = _FORMS.get(type) or (_RARE_INTEGER_FORMS if rare else _INTEGER_FORMS)
+        form = self.rng.choice([form for form in forms if self.doubles or "<double>" not in form])
         names = {"T": type, "S": SIGNED.get(type), "W": "ulong" if type == "ulong" else "uint"}
         form = re.sub(r"\b[TSW]\b", lambda match: names[match[0]], form)
         form = re.sub("<K>", lambda _: self.integer(type, allow_zero=False), form)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import random
+from collections.abc import Sequence
 
-from conformance.random_programs.expressions import FLOAT_BITS, INPUT_WORDS, TYPES, Array, Scope
+from conformance.random_programs.expressions import FLOAT_BITS, INPUT_WORDS, Array, Scope
 from conformance.random_programs.statements import (
     BARRIER,
     COUNTERS,
@@ -16,6 +17,7 @@ from conformance.random_programs.statements import (
     Statements,
 )
 from conformance.random_programs.tree import Node, Program, fill, sequence
+from lanewise.isa.targets import Target
 
 OUTPUT_WORDS = 80  # For each work-item.
 PRELUDE = "#pragma OPENCL FP_CONTRACT OFF\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
@@ -24,33 +26,37 @@ _SHAPES = ((8, 2), (16, 1), (40, 1), (40, 1), (64, 1), (72, 1))  # Work-items, a
 _POINTERS = "global const uint* in, global uint* {}, global uint* totals, uint n"
 
 
-def generate(seed: int, size: int = 1) -> Program:
+def generate(seed: int, size: int = 1, targets: Sequence[Target] = ()) -> Program:
+    """It keeps to what all the targets can run."""
     rng = random.Random(seed)
+    vliw = [target.vliw for target in targets if target.vliw]
     calls, pointers = rng.random() < 0.3, rng.random() < 0.3
     features = Features(
-        waves=rng.random() < 0.3,
+        waves=rng.random() < 0.3 and not vliw,
         gotos=rng.random() < 0.3,
         arrays=rng.random() < 0.35,
         shared=rng.random() < 0.2,
         atomics=rng.random() < 0.25,
         calls=calls,
-        recursion=calls and rng.random() < 0.25,
+        recursion=calls and rng.random() < 0.25 and not vliw,
         pressure=rng.random() < 0.15,
         pointers=pointers,
         narrow=rng.random() < 0.15,
         generic=pointers and rng.random() < 0.4,
+        doubles=all(chip.has_doubles for chip in vliw),
     )
     local, groups = rng.choice(_SHAPES)
     callees: list[Callee] = []
-    functions = []
+    functions, types = [], features.types
     for index in range(rng.randrange(1, 3) * calls):
-        callee = Callee(f"p{seed}_f{index}", rng.choice(TYPES), rng.choice(TYPES))
+        callee = Callee(f"p{seed}_f{index}", rng.choice(types), rng.choice(types))
         reachable = [callee] if features.recursion else list(callees)
         functions.append(_function(rng, features, callee, reachable, size))
         callees.append(callee)
     kernel = _kernel(rng, features, f"p{seed}", callees, local, size)
     is_portable = not (features.waves or features.recursion or features.generic or features.narrow)
-    return Program(seed, Node([*functions, kernel]), local, groups, is_portable)
+    tree = Node([*functions, kernel])
+    return Program(seed, tree, local, groups, is_portable and not vliw, flush_denormals=bool(vliw))
 
 
 def _as_word(expression: str, type: str) -> str:
@@ -64,7 +70,8 @@ def _declarations(writer: Statements, variables: int) -> Node:
     rng, scope = writer.rng, writer.scope
     lines = []
     narrow = ["half", "half", "half", "ushort", "ushort"] * writer.features.narrow
-    for index, type in enumerate(["uint", "uint", *narrow, *rng.choices(TYPES, k=variables)]):
+    others = rng.choices(writer.features.types, k=variables)
+    for index, type in enumerate(["uint", "uint", *narrow, *others]):
         name, uniform = f"v{index}", index == 1 or rng.random() < 0.15
         word = rng.randrange(INPUT_WORDS)
         source = f"in[{word}]" if uniform else f"in[(x + {word}) % {INPUT_WORDS}]"

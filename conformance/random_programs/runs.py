@@ -36,8 +36,8 @@ def source_of(programs: Sequence[Program]) -> str:
 
 def open_programs(programs: Sequence[Program]) -> OpenSource:
     """One run of clang serves them all."""
-    options = SourceOptions(language="opencl", opencl_flags=("-cl-std=CL2.0", "-w"))
-    return open_source(source_of(programs), options)
+    flags = ("-cl-std=CL2.0", "-w", *["-cl-denorms-are-zero"] * programs[0].flush_denormals)
+    return open_source(source_of(programs), SourceOptions(language="opencl", opencl_flags=flags))
 
 
 def translate(opened: OpenSource, program: Program) -> Module:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
 
-from conformance.random_programs.expressions import Array, Expressions, Scope
+from conformance.random_programs.expressions import TYPES, Array, Expressions, Scope
 from conformance.random_programs.tree import Node, fill, sequence
 
 SCRATCH_WORDS = 8  # Of a work-item's part of the output, which statements may use at will.
@@ -64,6 +64,11 @@ class Features:
     pointers: bool
     generic: bool
     narrow: bool  # Many 16-bit values, halves among them.
+    doubles: bool
+
+    @property
+    def types(self) -> list[str]:
+        return [type for type in TYPES if self.doubles or type != "double"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +97,7 @@ class Statements:
     ) -> None:
         self.rng, self.features, self.scope, self.callees = rng, features, scope, callees
         self.budget = budget
-        self.values = Expressions(rng, scope)
+        self.values = Expressions(rng, scope, features.doubles)
         self.assignable: list[str] = []
         self.writable: list[Array] = []
         self.labels = count()

@@ -55,6 +55,7 @@ class Program(NamedTuple):
     local: int
     groups: int
     is_portable: bool  # PoCL can run it.
+    flush_denormals: bool = False
 
     @property
     def name(self) -> str:
