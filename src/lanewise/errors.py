@@ -50,3 +50,7 @@ class ExecutionError(Error):
 
 class InternalError(Error):
     """A bug in Lanewise."""
+
+
+class PassError(InternalError):
+    """A bug in a pass, which the front end's IR is enough to reproduce."""

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Final
 
 from lanewise.analysis.dominators import DominatorTree
+from lanewise.errors import UnsupportedError
 from lanewise.ir.nodes import Block
+
+MAX_LOOP_DEPTH: Final = 64  # As in Direct3D. Several passes take cubic time in it.
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -44,6 +48,9 @@ class LoopForest:
             if loop.parent:
                 loop.depth = loop.parent.depth + 1
                 loop.parent.children.append(loop)
+                if loop.depth > MAX_LOOP_DEPTH:
+                    problem = f"loops nest more than {MAX_LOOP_DEPTH} deep"
+                    raise UnsupportedError(problem, loop.header.terminator.location)
         for block in dominators.order:
             around = self.innermost.get(block)
             while around:

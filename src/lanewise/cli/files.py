@@ -11,6 +11,8 @@ from pathlib import Path
 
 from lanewise.errors import InputError, Location
 
+DRAFT_PREFIX = ".lanewise-"
+
 
 def read_bytes(path: Path | str) -> bytes:
     from lanewise.frontend.source import read_file
@@ -48,7 +50,7 @@ def write_files(files: Mapping[Path, bytes]) -> None:
                     path.write_bytes(data)
                     continue
                 place = Path(os.path.realpath(path))
-                draft = place.with_name(f".lanewise-{os.urandom(8).hex()}")
+                draft = place.with_name(DRAFT_PREFIX + os.urandom(8).hex())
                 drafts[path] = draft, place
                 draft.write_bytes(data)
                 if place.exists():

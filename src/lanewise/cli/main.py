@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import traceback
@@ -12,7 +13,7 @@ from typing import NoReturn
 import click
 
 from lanewise.api.guards import our_fault
-from lanewise.errors import Error, InternalError
+from lanewise.errors import Error, InternalError, PassError
 
 COMMANDS = ("compile", "run", "render", "analyze", "diff", "explain", "asm", "disasm", "targets")
 EXIT_FAILURE = 1
@@ -59,12 +60,17 @@ def run_command(arguments: Sequence[str]) -> int:
         return EXIT_PIPE_CLOSED
 
 
-def describe_bug(error: InternalError) -> str:
+def describe_bug(error: InternalError, subject: str = "lanewise") -> str:
     trace = traceback.format_exception(error) if os.environ.get("LANEWISE_TRACEBACK") else []
+    reproducer = (
+        "\nTo save a reproducer that needs no other file, keep the options and run:\n"
+        "    lanewise compile FILE --dump-after input > bug.lwir"
+    )
     return (
-        f"{''.join(trace)}lanewise: internal error: {error}\n"
+        f"{''.join(trace)}{subject}: internal error: {error}\n"
         "This is a bug in Lanewise. Please report it with the input, the command, and what that"
         " command prints with LANEWISE_TRACEBACK=1 in the environment."
+        f"{reproducer if isinstance(error, PassError) else ''}"
     )
 
 
@@ -76,6 +82,10 @@ def _invoke(arguments: list[str]) -> int:
         return error.exit_code
     except click.Abort:
         return EXIT_INTERRUPTED
+    except OSError as error:
+        if error.errno != errno.ENOSPC:  # From what click prints itself, such as --help.
+            raise
+        raise Error(f"the output cannot be written: {error.strerror}") from None
 
 
 def _gather_opencl_flags(arguments: Sequence[str]) -> list[str]:

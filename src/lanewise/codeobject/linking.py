@@ -10,7 +10,7 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from lanewise.codeobject.loaded import Relocation, Segment, Symbol
 from lanewise.errors import InputError
 
-_LARGEST_IMAGE = 1 << 30
+MAX_IMAGE_BYTES = 272 << 20  # The largest table of constants, and the most code.
 _PAGE = 0x1000
 
 # Each type of relocation: what it is relative to, its size, and how far it is shifted down.
@@ -42,8 +42,10 @@ class Image:
 
     def add(self, segment: Segment, offset: int = 0, file_size: int = 0) -> None:
         end = segment.address + segment.size
-        if end > _LARGEST_IMAGE or file_size > segment.size:
+        if file_size > segment.size or (segment.executable and file_size < segment.size):
             raise ValueError("a segment has an impossible size")
+        if end > MAX_IMAGE_BYTES:
+            raise InputError(f"in memory it would be over the limit of {MAX_IMAGE_BYTES >> 20} MiB")
         if offset + file_size > len(self.file):
             raise ValueError("it is cut short")
         self.memory += bytes(max(end - len(self.memory), 0))

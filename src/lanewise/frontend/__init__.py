@@ -6,6 +6,8 @@ points of one source, use `open_source`, so that the outside compiler runs only 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,7 +31,8 @@ class OpenSource:
 
     def entry_points(self) -> list[EntryPoint]:
         """Those that have the entry name and the stage in the options, where these are given."""
-        found = self.unit.entry_points()
+        with _bounded_nesting(self.source):
+            found = self.unit.entry_points()
         name, stage = self.options.entry, self.options.stage
         chosen = [e for e in found if name in (None, e.name) and stage in (None, e.stage)]
         if not chosen and (name or stage):
@@ -47,7 +50,8 @@ class OpenSource:
                 "shaders are supported",
                 self.source.location,
             )
-        return self.unit.translate(entry)
+        with _bounded_nesting(self.source):
+            return self.unit.translate(entry)
 
     def _only_entry(self) -> EntryPoint:
         candidates = self.entry_points()
@@ -66,7 +70,8 @@ def open_source(source: Path | str | bytes, options: SourceOptions | None = None
     if options.stage:
         options = replace(options, stage=_stage_named(options.stage))
     loaded = Source.of(source)
-    return OpenSource(loaded, options, languages.read(loaded, options))
+    with _bounded_nesting(loaded):
+        return OpenSource(loaded, options, languages.read(loaded, options))
 
 
 def entry_points(
@@ -77,6 +82,16 @@ def entry_points(
 
 def translate(source: Path | str | bytes, options: SourceOptions | None = None) -> Module:
     return open_source(source, options).translate()
+
+
+@contextmanager
+def _bounded_nesting(source: Source) -> Iterator[None]:
+    """The readers recurse over types, constants and expressions, as deep as Python lets them."""
+    try:
+        yield
+    except RecursionError:
+        problem = "a type or an expression is nested too deeply, or contains itself"
+        raise UnsupportedError(problem, source.location) from None
 
 
 def _stage_named(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from importlib import import_module
 from pathlib import PurePath
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from lanewise.errors import InputError
 from lanewise.frontend.options import SourceOptions
-from lanewise.frontend.source import Source, Unit
+from lanewise.frontend.source import Source, Unit, decode
 
 SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
@@ -39,7 +40,7 @@ class Language(NamedTuple):
     telltale: str = ""  # A regular expression that finds it in text of unknown origin.
 
 
-# Telltales are tried in this order.
+# Telltales are tried in this order. None may take quadratic time.
 LANGUAGES = {
     "spirv": Language("spirv.unit:read", (".spv", ".spirv"), (SPIRV_MAGIC, SPIRV_MAGIC[::-1])),
     "direct3d": Language("dxbc.unit:read", (".dxbc", ".dxil", ".cso"), (b"DXBC",)),
@@ -49,23 +50,26 @@ LANGUAGES = {
         "llvm.unit:read_llvm",
         (".ll", ".bc"),
         (b"BC\xc0\xde", b"\xde\xc0\x17\x0b"),
-        r"^define .*@.*\{|^target triple",
+        r"^define [^@\n]*@.*\{|^target triple",
     ),
     "glsl": Language(
         "drivers.glslang:read",
         (".glsl", *STAGE_EXTENSIONS),
-        telltale=r"^\s*#\s*version\s+\d|\blayout\s*\(\s*local_size_|\b(gl_Frag|gl_Position|mainImage)",
+        telltale=r"^[ \t]*#\s*version\s+\d|\blayout\s*\(\s*local_size_"
+        r"|\b(gl_Frag|gl_Position|mainImage)",
     ),
-    "slang": Language("drivers.hlsl:read_slang", (".slang",), telltale=r"^\s*import\s+[\w.]+;"),
+    "slang": Language("drivers.hlsl:read_slang", (".slang",), telltale=r"^[ \t]*import\s+[\w.]+;"),
     "hlsl": Language(
         "drivers.hlsl:read_hlsl",
         (".hlsl", ".fx", ".compute", ".usf"),
         telltale=r"(?i)\[\s*(numthreads|shader)\s*\(|:\s*SV_\w+",
     ),
     "brook": Language(
-        "brook.unit:read", (".br",), telltale=r"\b(kernel|reduce)\b[^;{]*\w\s*<\s*>\s*[,)]"
+        "brook.unit:read", (".br",), telltale=r"\b(kernel|reduce)\b[^;{]{0,999}\w\s*<\s*>\s*[,)]"
     ),
-    "opencl": Language("llvm.unit:read_opencl", (".cl",), telltale=r"\b(__)?kernel\b[^;]*\bvoid\b"),
+    "opencl": Language(
+        "llvm.unit:read_opencl", (".cl",), telltale=r"\b(__)?kernel\b[^;]{0,999}\bvoid\b"
+    ),
 }
 
 
@@ -108,9 +112,23 @@ def read(source: Source, options: SourceOptions) -> Unit:
     name = (options.language or detect_language(source)).lower()
     if name not in LANGUAGES:
         raise InputError(f"unknown language '{name}'; the languages are {', '.join(LANGUAGES)}")
+    _refuse_binary_as_text(source, LANGUAGES[name])
     module, function = LANGUAGES[name].reader.split(":")
     unit: Unit = getattr(import_module(f"{__package__}.{module}"), function)(source, options)
     return unit
+
+
+def _refuse_binary_as_text(source: Source, language: Language) -> None:
+    if not language.magic or source.data.startswith(language.magic):
+        return
+    start = decode(source.data[:64])
+    if source.data.startswith(codecs.BOM_UTF16_LE) and start.startswith(
+        ("\x03\x02#", "DXBC", "BC")
+    ):
+        problem = "is a binary that was saved as UTF-16, as PowerShell's > does; write it again"
+        raise InputError(f"{problem} with the compiler's own output option", source.location)
+    if start.lstrip().startswith(("; SPIR-V", "OpCapability")):
+        raise InputError("is SPIR-V's text form; assemble it with spirv-as", source.location)
 
 
 def readable_text(source: Source) -> str:

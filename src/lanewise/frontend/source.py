@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -12,6 +13,7 @@ from lanewise.ir.nodes import Module
 
 MAX_SOURCE_BYTES = 256 << 20
 STRING_NAME = "<source>"
+_LFS_POINTER = b"version https://git-lfs."
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _BYTE_ORDER_MARKS = (
@@ -46,11 +48,11 @@ class Source:
     @classmethod
     def of(cls, source: Path | str | bytes) -> Source:
         """Read the file at a `Path`. A `str` or `bytes` is the source itself."""
-        if isinstance(source, str):
-            return cls(STRING_NAME, source.encode(errors="replace"))
-        if isinstance(source, bytes):
-            return cls(STRING_NAME, source)
-        return cls(str(source), read_file(source), source)
+        if isinstance(source, Path):
+            return cls(str(source), read_file(source), source)
+        data = source.encode(errors="replace") if isinstance(source, str) else source
+        _check_size(data, STRING_NAME)
+        return cls(STRING_NAME, data)
 
     @property
     def text(self) -> str:
@@ -73,9 +75,16 @@ def read_file(path: Path) -> bytes:
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"cannot be read: {cause}", Location(str(path))) from None
-    if len(data) > MAX_SOURCE_BYTES:
-        raise InputError(f"is over the limit of {MAX_SOURCE_BYTES >> 20} MiB", Location(str(path)))
+    _check_size(data, str(path))
+    if data.startswith(_LFS_POINTER):
+        problem = "is a Git LFS pointer, not the file itself; run `git lfs pull`"
+        raise InputError(problem, Location(str(path)))
     return data
+
+
+def _check_size(data: bytes, name: str) -> None:
+    if len(data) > MAX_SOURCE_BYTES:
+        raise InputError(f"is over the limit of {MAX_SOURCE_BYTES >> 20} MiB", Location(name))
 
 
 def decode(data: bytes) -> str:
@@ -84,6 +93,7 @@ def decode(data: bytes) -> str:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError:
         text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    text = text.rstrip("\0\x1a")  # A dump of a C string ends in NUL, and a DOS file in Ctrl-Z.
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -102,18 +112,18 @@ def find_include(name: str, directories: list[Path]) -> Path | None:
     """The file that an #include means, even with Windows' backslashes or the wrong letter case."""
     relative = Path(name.replace("\\", "/"))
     for directory in directories:
-        if (directory / relative).is_file():
+        if os.path.isfile(directory / relative):
             return directory / relative
     for directory in directories:
         found = _find_ignoring_case(directory, relative)
-        if found is not None and found.is_file():
+        if found is not None and os.path.isfile(found):
             return found
     return None
 
 
 def _find_ignoring_case(directory: Path, relative: Path) -> Path | None:
     for part in relative.parts:
-        if not (directory / part).exists():
+        if not os.path.exists(directory / part):
             try:
                 names = sorted(entry.name for entry in directory.iterdir())
             except OSError:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
 
-from lanewise.errors import Error, InputError, InternalError
+from lanewise.errors import Error, InputError, InternalError, PassError
 from lanewise.ir.nodes import Function
 from lanewise.passes.context import PassContext
 
@@ -58,11 +58,13 @@ def blamed_on(name: str) -> Iterator[None]:
     try:
         yield
     except InternalError as error:
-        raise InternalError(f"in the pass '{name}': {error.message}", error.location) from error
+        raise PassError(f"in the pass '{name}': {error.message}", error.location) from error
     except Error:
         raise
+    except MemoryError:
+        raise Error(f"out of memory in the pass '{name}'") from None
     except Exception as error:
-        raise InternalError(f"in the pass '{name}': {error!r}") from error
+        raise PassError(f"in the pass '{name}': {error!r}") from error
 
 
 class Driver:

@@ -27,7 +27,10 @@ from lanewise.passes.sroa import replace_members, sroa
 # A call is kept only if the callee has this many instructions, and its copies would add this many.
 LARGE_FUNCTION = 300
 LARGE_GROWTH = 3000
-_LARGEST_INLINED = 1_000_000
+MAX_WITHOUT_CALLS = 1_000_000
+MAX_COPIED = 4_000_000  # Instructions, over the whole module. hashcat's kernels reach 1,300,000.
+# Real code never expands this far, so if it does, refusal need not wait for `MAX_COPIED`.
+_HOPELESS_SIZE, _HOPELESS_COPIED = 1 << 32, 100_000
 
 
 def inline(context: PassContext) -> bool:
@@ -40,8 +43,15 @@ def inline(context: PassContext) -> bool:
     changed = False
     callers = {call: caller for caller, calls in graph.calls.items() for call in calls}
     kept: set[Function] = set()
+    sizes: dict[Function, int] = {}
+    copied = 0
+    most_copied = _HOPELESS_COPIED if _expanded_size(module, graph) > _HOPELESS_SIZE else MAX_COPIED
     for function in graph.bottom_up:
         calls = [call for call in graph.calls[function] if should_inline(call, graph, kept)]
+        copied += sum(sizes[call.attr] for call in calls)
+        if copied > most_copied:
+            problem = f"its calls nest so that inlining copies over {most_copied:,} instructions"
+            raise UnsupportedError(problem, calls[0].location)
         for call in reversed(calls):  # Last first: each split then moves few instructions.
             _inline_call(function, call, context)
         if calls:
@@ -50,6 +60,7 @@ def inline(context: PassContext) -> bool:
         if function is module.entry or function in graph.recursive:
             continue
         sroa(function, context)
+        sizes[function] = sum(1 for _ in function.instructions())
         sites = graph.sites[function]
         if has_calls and _is_worth_keeping(function, len(sites)):
             kept.add(function)
@@ -63,16 +74,20 @@ def inline(context: PassContext) -> bool:
     return _localize_variables(module) or changed
 
 
-def _refuse_explosion(module: Module, graph: CallGraph, owner: str) -> None:
-    """Where no call is kept, nested ones can double the code at each level."""
+def _expanded_size(module: Module, graph: CallGraph) -> int:
+    """With every call inlined. Nested ones can double the code at each level."""
     sizes: dict[Function, int] = {}
     for function in graph.bottom_up:
         inlined = sum(sizes.get(call.attr, 0) for call in graph.calls[function])
         sizes[function] = cost_of_blocks(function.blocks) + inlined
-    if sizes[module.entry] > _LARGEST_INLINED:
+    return sizes[module.entry]
+
+
+def _refuse_explosion(module: Module, graph: CallGraph, owner: str) -> None:
+    if _expanded_size(module, graph) > MAX_WITHOUT_CALLS:
         raise UnsupportedError(
             f"{owner}'s calls are all inlined, which here would make"
-            f" more than {_LARGEST_INLINED:,} instructions",
+            f" more than {MAX_WITHOUT_CALLS:,} instructions",
             module.entry.location,
         )
 

@@ -12,6 +12,7 @@ from lanewise.interface import Interface
 
 Triple = tuple[int, int, int]
 Extent = int | Sequence[int]
+MAX_WORK_ITEMS = 2**32
 
 
 class Grid(NamedTuple):
@@ -35,6 +36,11 @@ def make_grid(
     )
     if any(count * size >= 2**32 for count, size in zip(grid.groups, grid.local, strict=True)):
         raise BindingError("a launch must have fewer than 2**32 work-items along each axis")
+    if math.prod(grid.groups) * math.prod(grid.local) > MAX_WORK_ITEMS:
+        raise BindingError(
+            f"{grid.groups} workgroups of {grid.local} are over the limit of 2**32 work-items in a"
+            " run; `groups` counts workgroups, not work-items"
+        )
     return grid
 
 

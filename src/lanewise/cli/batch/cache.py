@@ -22,13 +22,13 @@ from pathlib import Path
 
 import lanewise
 from lanewise.cli.batch.job import Job, Outcome
-from lanewise.cli.files import write_files
+from lanewise.cli.files import DRAFT_PREFIX, write_files
 from lanewise.errors import InputError
 from lanewise.frontend.source import decode, find_include, read_file
 
 _DAY = 24 * 60 * 60
 _DAYS_KEPT = 30
-_ENTRY_NAME = re.compile(r"[0-9a-f]{64}\.json")
+_ENTRY_NAME = re.compile(rf"[0-9a-f]{{64}}\.json|{re.escape(DRAFT_PREFIX)}[0-9a-f]{{16}}")
 _GAP = r"(?:[ \t]|/\*.*?\*/)*"
 _INCLUDE = re.compile(rf'#{_GAP}(?:include(?:_next)?|import)\b{_GAP}(?:["<]([^">\n]+))?')
 _HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
@@ -72,7 +72,7 @@ class Cache:
             self.problem = getattr(error, "strerror", None) or getattr(error, "message", "")
 
     def prune(self) -> None:
-        """Drop the entries that no run has used for a month."""
+        """Drop the entries that no run has used for a month, and what killed runs left."""
         oldest = time.time() - _DAYS_KEPT * _DAY
         with suppress(OSError), os.scandir(self.folder) as entries:
             for entry in entries:

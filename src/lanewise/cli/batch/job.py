@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lanewise.api.guards import our_fault
 from lanewise.api.loading import is_code_object
 from lanewise.api.outputs import assess_shaders
 from lanewise.api.settings import Settings
@@ -46,7 +47,7 @@ class Outcome:
         variant = f" [{identity['variant']}]" if "variant" in identity else ""
         if isinstance(error, InternalError):
             self.is_bug = True
-            self.messages.append(describe_bug(error))
+            self.messages.append(describe_bug(error, identity["file"] + variant))
         else:
             place = error.location or identity["file"]
             self.messages.append(f"{place}: error: {error.message}{variant}")
@@ -66,7 +67,8 @@ def run_job(job: Job) -> Outcome:
     """In this process."""
     outcome, identity = Outcome(), job.identity()
     try:
-        shaders = assess_shaders(job.path, job.settings)
+        with our_fault(f"reading {job.path}"):
+            shaders = assess_shaders(job.path, job.settings)
     except Error as error:
         return outcome.fail(identity, error)
     for entry, assess in shaders.items():

@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     |(?P<symbol><<=|>>=|<<|>>|\+\+|--|&&|\|\||[-+*/%&|^<>=!]=|/\*|.)""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
-_MOST_TOKENS = 2_000_000
+_MOST_TOKENS = 500_000
 _DEEPEST = 32  # Of includes, and of macros within macros.
 
 
@@ -143,8 +143,11 @@ class _Preprocessor:
             token = tokens[index]
             index += 1
             self._budget -= 1
-            if self._budget < 0 or len(open_macros) > _DEEPEST:
-                raise InputError("macros expand too far here", token.location)
+            if self._budget < 0:
+                problem = f"with its macros expanded, this has over {_MOST_TOKENS:,} tokens"
+                raise InputError(problem, token.location)
+            if len(open_macros) > _DEEPEST:
+                raise InputError(f"macros nest more than {_DEEPEST} deep", token.location)
             macro = None if token.text in open_macros else self.macros.get(token.text)
             is_called = [following.text for following in tokens[index : index + 1]] == ["("]
             if macro is None or (macro.parameters is not None and not is_called):

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from lanewise.errors import UnsupportedError
 from lanewise.frontend.brook.entry import Entry, is_entry
 from lanewise.frontend.brook.expression_parser import ExpressionParser, constant_value
 from lanewise.frontend.brook.parser import Parser
@@ -25,22 +21,12 @@ def _condition(tokens: list[Token]) -> int:
 
 class _BrookUnit:
     def __init__(self, source: Source, options: SourceOptions) -> None:
-        self._source = source
-        with self._bounded_nesting():
-            tokens = tokenize(source, options, _condition)
-            end = tokens[-1].location if tokens else source.location
-            self._kernels = Parser(tokens, end).kernels()
+        tokens = tokenize(source, options, _condition)
+        end = tokens[-1].location if tokens else source.location
+        self._kernels = Parser(tokens, end).kernels()
 
     def entry_points(self) -> list[EntryPoint]:
         return [EntryPoint(name) for name, kernel in self._kernels.items() if is_entry(kernel)]
 
     def translate(self, entry: EntryPoint) -> Module:
-        with self._bounded_nesting():
-            return Entry(self._kernels[entry.name], self._kernels).translate()
-
-    @contextmanager
-    def _bounded_nesting(self) -> Iterator[None]:
-        try:
-            yield
-        except RecursionError:
-            raise UnsupportedError("the code is nested too deeply", self._source.location) from None
+        return Entry(self._kernels[entry.name], self._kernels).translate()

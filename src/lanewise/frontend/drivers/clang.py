@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import shutil
@@ -43,6 +44,7 @@ _WITHOUT_EFFECT = frozenset(
     | {"-cl-uniform-work-group-size", "-cl-no-subgroup-ifp"}
 )
 _DIAGNOSTIC = re.compile(r"^(?:(.+?):(\d+):(\d+): |[\w.-]+: )?(?:fatal )?error: (.*)", re.MULTILINE)
+_SAVED_ON_WINDOWS = re.compile(rb"file not found|byte order mark")
 _ERRORS_SHOWN = 10
 
 
@@ -55,7 +57,7 @@ def compile_opencl(source: Source, options: SourceOptions) -> bytes:
     command = [*find_clang(), *_COMMON.split(), *flags, "-S", "-o", "-"]
     failures = []
     for attempt in [standard] if standard else ["CL1.2", "CL2.0"]:
-        done = _run([*command, *_standard_flags(attempt)], source)
+        done = _run([*command, *_standard_flags(attempt)], source, flags)
         if done.returncode == 0:
             return done.stdout
         failures.append(done.stderr.decode(errors="replace"))
@@ -128,13 +130,23 @@ def _standard_flags(standard: str) -> list[str]:
     return flags
 
 
-def _run(command: list[str], source: Source) -> CompletedProcess[bytes]:
+def _run(command: list[str], source: Source, flags: list[str]) -> CompletedProcess[bytes]:
+    """On the files themselves, or on copies if clang cannot read them as they were saved."""
     if source.path and source.path.is_file() and b"\0" not in source.data:
         looks_like_option = source.name.startswith(("-", "@"))
-        return run_tool([*command, "./" * looks_like_option + source.name], source.location)
-    name = source.name.replace("\\", "\\\\").replace('"', '\\"')
-    text = f'#line 1 "{name}"\n{source.text}'.encode(errors="replace")
-    return run_tool([*command, f"-I{source.directory}", "-"], source.location, stdin=text)
+        done = run_tool([*command, "./" * looks_like_option + source.name], source.location)
+        if done.returncode == 0 or not _SAVED_ON_WINDOWS.search(done.stderr):
+            return done
+    from lanewise.frontend.drivers.staging import stage
+
+    folders = [flag[2:] for flag in flags if flag.startswith("-I")]
+    staging = stage(source, SourceOptions(include_dirs=folders), ".cl")
+    for copy, name in staging.originals.items():
+        quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
+        staging.texts[copy] = f'#line 1 "{quoted}"\n{staging.texts[copy]}'
+    with staging.folder() as folder:
+        main = str(folder / staging.main)
+        return run_tool([*command, f"-I{source.directory}", main], source.location)
 
 
 def _explain(output: str, source: Source) -> Error:

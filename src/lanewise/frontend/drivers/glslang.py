@@ -14,7 +14,7 @@ from lanewise.errors import InputError, ToolError, UnsupportedError
 from lanewise.frontend.drivers.glsl_dialects import is_vulkan, modernize, placed_names
 from lanewise.frontend.drivers.glsl_initializers import apply_initializers, repeat_initializers
 from lanewise.frontend.drivers.process import run_tool
-from lanewise.frontend.drivers.staging import Staging, stage
+from lanewise.frontend.drivers.staging import Staging, read_output, stage
 from lanewise.frontend.languages import stage_of_path, without_comments
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
@@ -97,7 +97,7 @@ def _compile(source: Source, staging: Staging, options: SourceOptions, stage_nam
     with staging.folder() as folder:
         done = run_tool(command, source.location, environment=environment, directory=folder)
         if done.returncode == 0 and (folder / "out.spv").exists():
-            return (folder / "out.spv").read_bytes()
+            return read_output(folder, "glslang", source.location)
     raise _first_error((done.stdout + done.stderr).decode(errors="replace"), staging)
 
 

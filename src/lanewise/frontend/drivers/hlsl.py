@@ -33,6 +33,7 @@ _ERROR = re.compile(
     r"(?:\n.*\|.*)*?\n *\| *\^+ (.*))?",  # The detail follows the carets under the source.
     re.MULTILINE,
 )
+_LEXER_ERROR = re.compile(r"^(.+)\((\d+)\): (?:fatal )?error \d+: (.*)", re.MULTILINE)
 _NO_ENTRY_POINT = "no exported symbols"
 _AMBIGUOUS = "ambiguous reference"
 _COUNTER_CALL = re.compile(r"\b(\w+)([ \t]*\.[ \t]*)(In|De)crementCounter[ \t]*\([ \t]*\)")
@@ -187,6 +188,8 @@ def _minimum_precision_types(code: str) -> list[tuple[str, str]]:
 
 def _first_error(messages: str, staging: Staging) -> InputError | ToolError:
     found = _ERROR.search(messages)
+    if found is None and (found := _LEXER_ERROR.search(messages)):
+        return staging.error(found[3], found[1], found[2])
     if found is None:
         return ToolError(f"Slang failed: {staging.restore_names(messages.strip())}")
     summary, file, line, column, detail = found.groups("")

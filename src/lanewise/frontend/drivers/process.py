@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE
 
 from lanewise.errors import Location, ToolError
 
 TIMEOUT_SECONDS = 120
+MAX_BYTES = 8 << 30
 
 
 def run_tool(
@@ -22,21 +26,33 @@ def run_tool(
     """Run `command` to its end. A failing exit status is for the caller to explain."""
     tool = Path(command[0]).name
     try:
-        done = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            timeout=TIMEOUT_SECONDS,
-            env=environment,
-            cwd=directory,
-        )
+        with subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, cwd=directory
+        ) as child:
+            try:
+                limit_memory(child.pid)
+                output = child.communicate(stdin, TIMEOUT_SECONDS)
+            finally:
+                child.kill()
     except subprocess.TimeoutExpired:
         raise hung(tool, location) from None
     except OSError as error:
         raise ToolError(f"{tool} cannot be started: {error.strerror}", location) from None
-    if done.returncode < 0:
-        raise crashed(tool, done.returncode, location)
-    return done
+    # A wrapper script passes a signal on as 128 + its number; Windows has codes from 0xC0000000.
+    if not 0 <= child.returncode < 128 and child.returncode != 255:
+        raise crashed(tool, child.returncode, location)
+    return subprocess.CompletedProcess(command, child.returncode, *output)
+
+
+def limit_memory(pid: int) -> None:
+    """So that a macro that expands without end stops the front end, and not the machine."""
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(OSError):  # It may have ended already.
+            soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
+            if not 0 <= soft <= MAX_BYTES:
+                resource.prlimit(pid, resource.RLIMIT_DATA, (MAX_BYTES, hard))
 
 
 def hung(tool: str, location: Location | None) -> ToolError:

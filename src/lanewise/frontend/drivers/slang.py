@@ -53,6 +53,7 @@ class Worker:
         if self.child is None or self.child.poll() is not None:
             self.stop()
             self.child = _start()
+            process.limit_memory(self.child.pid)
         child = self.child
         assert child.stdin is not None and child.stdout is not None
         watchdog = threading.Timer(process.TIMEOUT_SECONDS, child.kill)

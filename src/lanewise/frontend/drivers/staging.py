@@ -23,6 +23,7 @@ from lanewise.frontend.spirv.unit import SpirvUnit
 
 NAME_PREFIX = "lanewise_name_"  # For a name of the user's that the compiler would not accept.
 
+_FUNCTION_END = b"\x38\x00\x01\x00"
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)(?:"([^"\n]+)"|<([^>\n]+)>)', re.MULTILINE)
 _COPY_NAME = re.compile(r"[^\s'\"]*\b(staged\d+_\w*\.\w+)")
 
@@ -65,6 +66,14 @@ class Staging:
                 yield Path(name)
         except OSError as error:
             raise ToolError(f"cannot use a temporary folder: {error.strerror}") from None
+
+
+def read_output(folder: Path, tool: str, location: Location) -> bytes:
+    """The compilers report success even when a full disk has cut their output short."""
+    code = (folder / "out.spv").read_bytes()
+    if not code.endswith(_FUNCTION_END):
+        raise ToolError(f"{tool}'s output is cut short; is the temporary folder full?", location)
+    return code
 
 
 def stage(source: Source, options: SourceOptions, extension: str) -> Staging:

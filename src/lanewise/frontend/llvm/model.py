@@ -30,7 +30,6 @@ MALFORMED = (
     AssertionError,
     AttributeError,
     LookupError,
-    RecursionError,
     TypeError,
     ValueError,
 )

@@ -40,7 +40,15 @@ def invalid(cause: str) -> InputError:
 
 
 def parse(data: bytes) -> Binary:
-    words = _words(data)
+    try:
+        return _parse(_words(data))
+    except InputError:
+        if b"\r\n" in data and data.count(b"\n") == data.count(b"\r\n"):
+            raise invalid("its line feeds have become CRLF; copy or commit it as binary") from None
+        raise
+
+
+def _parse(words: list[int]) -> Binary:
     version = (words[1] >> 16 & 0xFF, words[1] >> 8 & 0xFF)
     if not (1, 0) <= version <= NEWEST_VERSION:
         raise UnsupportedError(

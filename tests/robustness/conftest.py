@@ -1,0 +1,3 @@
+from tests.report.conftest import command
+
+__all__ = ["command"]
