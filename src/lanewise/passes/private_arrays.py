@@ -25,6 +25,7 @@ SEARCH_FROM = 8  # From so many elements, testing the index's bits beats compari
 MAX_ELEMENTS = 64
 MAX_BYTES = 4 * 96
 SELECT_BUDGET = 400  # Instructions, for all the accesses of one array.
+VLIW_INDEXED_BYTES = 512
 
 
 class _Array(NamedTuple):
@@ -39,6 +40,8 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
     changed = _split_chosen_pointers(function, builder)
     bits = KnownBits(function, context.module.interface, context.options.wave_size)
     indexed_room = 2 * context.vgprs_at_full_occupancy  # In bytes: half of those registers.
+    if context.options.target.vliw:
+        indexed_room = VLIW_INDEXED_BYTES
     for variable, array in find_arrays(function).items():
         # An index may have come from an array that has since been replaced.
         array.accesses.update({access: address_of(access) for access in array.accesses})
@@ -185,6 +188,8 @@ def _offset(builder: Builder, access: Inst) -> Value:
 
 def _suits_indexing(function: Function, array: _Array, context: PassContext) -> bool:
     """Whether the back end can index it in registers, at two instructions for each dword."""
+    if context.options.target.vliw:
+        return True  # Each lane has its own address register.
     if len(context.module.functions) > 1:
         return False
     uniformity = Uniformity(function)

@@ -158,7 +158,7 @@ class _Lowering:
             resource = self._bindings.resource(pointer)
         else:
             resource = slots.GLOBAL_RESOURCE if buffer is None else slots.ARGUMENT_RESOURCE
-        added = self._lowest[pointer]
+        added = min(self._lowest.get(pointer, 0), offset)
         if offset - added + size not in _FETCH_OFFSETS or self._may_wrap(pointer, address):
             added = offset
         address, flags = add(b, address, added), INVARIANT * is_invariant(load)
