@@ -5,8 +5,7 @@ Only divergent values count, by their dwords; booleans and uniform values live i
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from lanewise.analysis.bit_sets import Numbering, spread_liveness
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.nodes import Block, Function, Inst, Value
@@ -23,48 +22,54 @@ def dwords(type: Type) -> int:
 class Pressure:
     def __init__(self, function: Function, uniformity: Uniformity) -> None:
         self._uniformity = uniformity
-        self.live_in: dict[Block, set[Inst]] = {block: set() for block in function.blocks}
-        self._live_out: dict[Block, set[Inst]] = {block: set() for block in function.blocks}
-        for inst in function.instructions():
-            if self.weight(inst):
-                self._spread(inst)
+        self._weights: dict[Value, int] = {}
+        for inst in function.listed():
+            if weight := self.weight(inst):
+                self._weights[inst] = weight
+        blocks = list(dict.fromkeys([*uniformity.layout.order, *function.blocks]))
+        self._position = position = {block: index for index, block in enumerate(blocks)}
+        used: list[list[Inst]] = [[] for _ in blocks]  # What each block needs from others.
+        passed: list[list[Inst]] = [[] for _ in blocks]  # To the phis of its successors.
+        for value in self._weights:
+            assert isinstance(value, Inst)
+            for user in value.users:
+                if user.block is not value.block and user.op is not ops.PHI:
+                    used[position[user.block]].append(value)
+        for block in blocks:
+            for phi in block.phis:
+                for pred, arg in zip(block.preds, phi.args, strict=True):
+                    if isinstance(arg, Inst) and arg in self._weights:
+                        passed[position[pred]].append(arg)
+        crossing = [inst for values in (*used, *passed) for inst in values]
+        self._values = values = Numbering(crossing)
+        self._wide = values.bits([inst for inst in crossing if self._weights[inst] > 1])
+        self._defined = [values.bits(block.listed()) for block in blocks]
+        self._used = [values.bits(insts) for insts in used]
+        self._live_in, self._live_out = self._used.copy(), [values.bits(it) for it in passed]
+        preds = [[position[pred] for pred in block.preds] for block in blocks]
+        spread_liveness(preds, self._defined, self._live_in, self._live_out)
+
+    def live_in(self, block: Block) -> set[Inst]:
+        return set(self._values.members(self._live_in[self._position[block]]))
 
     def weight(self, value: Value) -> int:
         return dwords(value.type) if self._uniformity.is_divergent(value) else 0
 
-    def peak(self, blocks: Iterable[Block]) -> int:
-        return max(map(self._peak_in, blocks))
-
-    def _peak_in(self, block: Block) -> int:
-        live = set(self._live_out[block])
-        peak = now = sum(map(self.weight, live))
+    def peak(self, block: Block) -> int:
+        index, weights = self._position[block], self._weights
+        live_out = self._live_out[index]
+        peak = now = live_out.bit_count() + (live_out & self._wide).bit_count()
+        mentioned = self._used[index] | self._defined[index]
+        live: set[Value] = set(self._values.members(live_out & mentioned))
         inst = block.last
         while inst is not None and inst.op is not ops.PHI:
             if inst in live:
-                now -= self.weight(inst)
+                now -= weights[inst]
             for arg in inst.args:
-                if isinstance(arg, Inst) and arg not in live:
+                if arg in weights and arg not in live:
                     live.add(arg)
-                    now += self.weight(arg)
-            peak = max(peak, now)
+                    now += weights[arg]
+            if now > peak:
+                peak = now
             inst = inst.prev
         return peak
-
-    def _spread(self, inst: Inst) -> None:
-        """Walk up from each use to the definition."""
-        pending = []
-        for user in inst.users:
-            if user.op is not ops.PHI:
-                pending.append(user.block)
-                continue
-            for pred, arg in zip(user.block.preds, user.args, strict=True):
-                if arg is inst:
-                    self._live_out[pred].add(inst)
-                    pending.append(pred)
-        while pending:
-            block = pending.pop()
-            if block is not inst.block and inst not in self.live_in[block]:
-                self.live_in[block].add(inst)
-                pending += block.preds
-                for pred in block.preds:
-                    self._live_out[pred].add(inst)

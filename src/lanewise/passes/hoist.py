@@ -40,7 +40,7 @@ class _Hoister:
         self.aliasing = Aliasing(context.module.interface)
         self.uniformity = Uniformity(function)
         self.pressure = Pressure(function, self.uniformity)
-        self.peaks = {block: self.pressure.peak([block]) for block in function.blocks}
+        self.peaks = {block: self.pressure.peak(block) for block in function.blocks}
         self.limit = max(context.vgprs_at_full_occupancy - SLACK, *self.peaks.values())
 
     def hoist(self, loop: Loop) -> bool:

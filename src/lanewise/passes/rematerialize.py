@@ -44,13 +44,13 @@ def _relieve_peak(function: Function, context: PassContext) -> bool:
     uniformity = Uniformity(function)
     pressure, options = Pressure(function, uniformity), context.options
     peak, crowded = max(
-        ((pressure.peak([block]), block) for block in function.blocks), key=lambda pair: pair[0]
+        ((pressure.peak(block), block) for block in function.blocks), key=lambda pair: pair[0]
     )
     waves = occupancy(options.target, options.wave_size, peak + _HEADROOM).waves
     excess = peak + _HEADROOM - context.vgprs_at_full_occupancy
     if excess <= 0:
         return False
-    live = pressure.live_in[crowded]
+    live = pressure.live_in(crowded)
     recipes = {
         inst: recipe
         for inst in function.instructions()

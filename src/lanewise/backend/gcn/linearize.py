@@ -32,7 +32,7 @@ class Step:
     entry: Entry
     origin: Block  # Its closest dominator that is in no loop which it is outside of.
     lanes: Block  # The first block that is known to run with exactly the same lanes.
-    waiting: list[Block]  # Where other lanes may be waiting meanwhile, in layout order.
+    waiting: int  # Where other lanes may be waiting meanwhile: positions in the layout, as bits.
     goes_to: dict[Block, Block] = field(default_factory=dict)  # The wave's target for each edge.
     divergent: bool = False  # Whether its branch splits the wave.
 
@@ -57,6 +57,8 @@ class Linearization:
         # Sets of blocks are bits, by position in the layout.
         self._waiting = dict.fromkeys(self.layout.order, 0)
         self._waited_at = 0
+        # The earlier blocks that may still lead past this one, and how far.
+        self._leaps: list[tuple[int, int]] = []
         for block in self.layout.order:
             self._visit(block)
 
@@ -71,13 +73,18 @@ class Linearization:
             for header in latch.succs
         )
 
+    def first_of(self, waiting: int) -> Block:
+        return self.layout.order[(waiting & -waiting).bit_length() - 1]
+
     def _visit(self, block: Block) -> None:
         waiting = self._waiting[block]
         loop = self.layout.forest.innermost.get(block)
         if loop and loop.header is block and self.uniformity.is_divergent_loop(loop):
             waiting |= self._bits([target for _, target in loop.exit_edges])
-        step = self.steps[block] = self._plan_entry(block, self._blocks(waiting))
+        step = self.steps[block] = self._plan_entry(block, waiting)
         successors = taken_successors(block)
+        position = self.layout.position
+        self._leaps += [(position[block], position[successor]) for successor in successors]
         step.divergent = len(successors) == 2 and self.uniformity.is_divergent(block.terminator)
         forward = [succ for succ in successors if not self.layout.is_back_edge(block, succ)]
         if step.divergent:
@@ -93,13 +100,13 @@ class Linearization:
 
     def _resume(self, waiting: int) -> Block:
         """Go to the first of these blocks, while the rest keep waiting."""
-        first = self.layout.order[(waiting & -waiting).bit_length() - 1]
+        first = self.first_of(waiting)
         rest = waiting & waiting - 1
         self._waiting[first] |= rest
         self._waited_at |= rest
         return first
 
-    def _plan_entry(self, block: Block, waiting: list[Block]) -> Step:
+    def _plan_entry(self, block: Block, waiting: int) -> Step:
         dominator = origin = self.layout.dominators.parent.get(block, block)
         if left := self.layout.outermost_left(dominator, block):
             origin = left.entries[0]
@@ -122,20 +129,10 @@ class Linearization:
         return lanes.pop() if len(lanes) == 1 else block
 
     def _no_lane_strays(self, origin: Block, block: Block) -> bool:
-        position, order = self.layout.position, self.layout.order
-        goal = position[block]
-        return all(
-            position[successor] <= goal
-            for index in range(position[origin], goal)
-            for successor in taken_successors(order[index])
-        )
+        position, leaps = self.layout.position, self._leaps
+        while leaps and leaps[-1][1] <= position[block]:
+            leaps.pop()
+        return not leaps or leaps[-1][0] < position[origin]
 
     def _bits(self, blocks: list[Block]) -> int:
         return sum({1 << self.layout.position[block] for block in blocks})
-
-    def _blocks(self, bits: int) -> list[Block]:
-        found = []
-        while bits:
-            found.append(self.layout.order[(bits & -bits).bit_length() - 1])
-            bits &= bits - 1
-        return found

@@ -2,48 +2,55 @@
 
 Each temp is followed upward from its uses to its definitions: a VGPR along the lanes' CFG, so
 that the two sides of a divergent branch can share registers, and an SGPR along the wave's.
+A set is the bits of an integer, so a temp costs next to nothing in a block that it only passes.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
+from lanewise.analysis.bit_sets import Numbering, spread_liveness
 from lanewise.backend.gcn.mir import MBlock, MFunction, Temp
-
-TempSet = dict[Temp, None]  # Ordered, so that the output never depends on addresses.
 
 
 class Pressure(NamedTuple):
     vector: int
     scalar: int
 
-    @staticmethod
-    def of(temps: Iterable[Temp]) -> Pressure:
-        banks = [temp.vector for temp in temps]
-        return Pressure(vector := sum(banks), len(banks) - vector)
-
 
 class Liveness:
     def __init__(self, function: MFunction) -> None:
-        self.live_in: dict[MBlock, TempSet] = {block: {} for block in function.blocks}
-        self.live_out: dict[MBlock, TempSet] = {block: {} for block in function.blocks}
-        written: dict[MBlock, set[Temp]] = {}
-        pending: list[tuple[Temp, MBlock]] = []
-        for block in function.blocks:
-            exposed, written[block] = self.live_in[block], set(function.pinned)
-            defined = written[block]
-            for inst in block.instructions:
-                for temp in inst.reads:
-                    if temp not in defined:
-                        exposed[temp] = None
-                defined.update(inst.writes)
-            pending += [(temp, block) for temp in exposed]
-        wave_preds = function.wave_preds()
-        while pending:
-            temp, block = pending.pop()
-            for pred in block.lane_preds if temp.vector else wave_preds[block]:
-                self.live_out[pred][temp] = None
-                if temp not in written[pred] and temp not in self.live_in[pred]:
-                    self.live_in[pred][temp] = None
-                    pending.append((temp, pred))
+        blocks = function.blocks
+        scans = [_exposed_and_written(block, function.pinned) for block in blocks]
+        # Those needed last come first, which is the order in which to spill equals.
+        crossing = [temp for scan in scans for temp in scan[0]][::-1]
+        self.temps = temps = Numbering(crossing)
+        self.vectors = temps.bits([temp for temp in crossing if temp.vector])
+        exposed = [temps.bits(scan[0]) for scan in scans]
+        written = [temps.bits(scan[1]) for scan in scans]
+        self.written = dict(zip(blocks, written, strict=True))
+        self.mentioned = {block: exposed[at] | written[at] for at, block in enumerate(blocks)}
+        self.live_in, self.live_out = dict.fromkeys(blocks, 0), dict.fromkeys(blocks, 0)
+        position = {block: index for index, block in enumerate(blocks)}
+        lane_preds = {block: block.lane_preds for block in blocks}
+        for bank, preds in ((self.vectors, lane_preds), (~self.vectors, function.wave_preds())):
+            live_in, live_out = [bits & bank for bits in exposed], [0] * len(blocks)
+            numbered = [[position[pred] for pred in preds[block]] for block in blocks]
+            spread_liveness(numbered, written, live_in, live_out)
+            for index, block in enumerate(blocks):
+                self.live_in[block] |= live_in[index]
+                self.live_out[block] |= live_out[index]
+
+    def pressure(self, bits: int) -> Pressure:
+        vector = (bits & self.vectors).bit_count()
+        return Pressure(vector, bits.bit_count() - vector)
+
+
+def _exposed_and_written(block: MBlock, pinned: list[Temp]) -> tuple[list[Temp], set[Temp]]:
+    exposed, written = [], set(pinned)
+    for inst in block.instructions:
+        for temp in inst.reads:
+            if temp not in written:
+                exposed.append(temp)
+        written.update(inst.writes)
+    return exposed, written

@@ -103,8 +103,13 @@ class MInst:
 
     def set_operands(self, defs: Sequence[Operand], uses: Sequence[Operand]) -> None:
         self.defs, self.uses = list(defs), list(uses)
-        self.writes = [temp for operand in defs if isinstance(operand, Virtual) for temp in operand]
-        self.reads = [temp for operand in uses if isinstance(operand, Virtual) for temp in operand]
+        self.writes, self.reads = [], []
+        for operand in defs:
+            if isinstance(operand, Virtual):
+                self.writes += operand
+        for operand in uses:
+            if isinstance(operand, Virtual):
+                self.reads += operand
         if self.opcode and self.opcode.reads_def:
             self.reads += self.writes
 
@@ -139,6 +144,8 @@ def copy(target: Temp, source: Temp, origin: Inst | None = None) -> MInst:
 
 
 def fresh(vector: bool, size: int = 1, source: Inst | None = None) -> Virtual:
+    if size == 1:
+        return Virtual((Temp(vector, source),))
     return Virtual([Temp(vector, source) for _ in range(size)])
 
 
@@ -150,7 +157,7 @@ class MBlock:
     taken: MBlock | None = None  # Where its last instruction, a conditional branch, goes.
     next: MBlock | None = None  # Where the wave goes otherwise.
     lane_preds: list[MBlock] = field(default_factory=list)
-    waiting: list[MBlock] = field(default_factory=list)  # Where switched-off lanes will resume.
+    waiting: int = 0  # Where switched-off lanes will resume: a bit for each of `bodies`.
     skip: MBlock | None = None  # Where the wave may jump from its end, if no lane is left.
     needs_lanes: bool = False  # It must not run with every lane off.
 
@@ -165,6 +172,7 @@ class MFunction:
     target: Target
     wave_size: int
     blocks: list[MBlock] = field(default_factory=list)  # In layout order.
+    bodies: list[MBlock] = field(default_factory=list)  # The blocks that are no gates.
     is_kernel: bool = True
     parameters: list[Virtual] = field(default_factory=list)  # Fixed, as the caller left them.
     on_stack: bool = False  # It is recursive, so its scratch is relative to the stack pointer.

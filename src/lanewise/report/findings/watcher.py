@@ -84,10 +84,10 @@ class Watcher:
 
 
 def _find_peak(function: MFunction) -> Peak:
-    live_out = Liveness(function).live_out
+    liveness = Liveness(function)
     peak = Peak(None, [])
     for block in function.blocks:
-        live = {temp: None for temp in live_out[block] if temp.vector}
+        live = dict.fromkeys(liveness.temps.members(liveness.live_out[block] & liveness.vectors))
         location = None
         for inst in reversed(block.instructions):
             location = inst.location or location

@@ -9,37 +9,45 @@ Boissinot et al., "Revisiting Out-of-SSA Translation", with offsets as in Mesa's
 from __future__ import annotations
 
 from bisect import bisect_left
+from operator import itemgetter
 
 from lanewise.backend.gcn.allocate.ranges import Ranges, Segment
 from lanewise.backend.gcn.allocate.tuples import alignment
 from lanewise.backend.gcn.mir import COPY, MFunction, Temp, Virtual
 
 _WIDEST_GROWTH = 4  # Overlapping tuples could otherwise chain into one very wide group.
+_END = itemgetter(1)
 
 
 class Group:
-    __slots__ = ("align", "fixed", "members", "phase", "slots", "vector", "whole_wave")
+    __slots__ = ("align", "fixed", "members", "phase", "slots", "start", "vector", "whole_wave")
 
-    def __init__(self, temps: Virtual, ranges: Ranges) -> None:
-        self.members = {temp: offset for offset, temp in enumerate(temps)}
-        self.slots = {offset: list(ranges.segments[temp]) for offset, temp in enumerate(temps)}
-        self.vector, self.whole_wave = temps[0].vector, temps[0].whole_wave
-        self.fixed = temps[0].fixed
+    def __init__(self, temp: Temp, segments: list[Segment]) -> None:
+        self.members = {temp: 0}
+        self.slots = {0: segments.copy()}
+        self.start = segments[0][0]
+        self.vector, self.whole_wave, self.fixed = temp.vector, temp.whole_wave, temp.fixed
         # Slot 0 must be in a register that is `phase` above a multiple of `align`.
-        self.align, self.phase = alignment(temps), 0
+        self.align, self.phase = 1, 0
 
-    @property
-    def start(self) -> int:
-        return min(segments[0].start for segments in self.slots.values())
+
+def _group_of_family(family: Virtual, ranges: Ranges) -> Group:
+    group = Group(family[0], ranges.segments[family[0]])
+    group.align = alignment(family)
+    for offset in range(1, len(family)):
+        group.members[family[offset]] = offset
+        group.slots[offset] = segments = ranges.segments[family[offset]].copy()
+        group.start = min(group.start, segments[0][0])
+    return group
 
 
 def coalesce(function: MFunction, ranges: Ranges, families: list[Virtual]) -> list[Group]:
     group_of = {}
     for family in families:
-        group_of.update(dict.fromkeys(family, Group(family, ranges)))
-    for temp in ranges.segments:
+        group_of.update(dict.fromkeys(family, _group_of_family(family, ranges)))
+    for temp, segments in ranges.segments.items():
         if temp not in group_of:
-            group_of[temp] = Group(Virtual((temp,)), ranges)
+            group_of[temp] = Group(temp, segments)
     for block in sorted(function.blocks, key=lambda block: -block.depth):
         for inst in reversed(block.instructions):
             if inst.name == COPY:
@@ -54,6 +62,7 @@ def _join(a: Temp, b: Temp, group_of: dict[Temp, Group]) -> None:
     shift = keeper.members[a] - other.members[b]
     if keeper is other or not _compatible(keeper, other, shift):
         return
+    keeper.start = min(keeper.start, other.start)
     if other.align > keeper.align:
         keeper.align, keeper.phase = other.align, (other.phase - shift) % other.align
     for offset, segments in other.slots.items():
@@ -74,7 +83,7 @@ def _compatible(keeper: Group, other: Group, shift: int) -> bool:
     if width > max(len(keeper.slots), len(other.slots), _WIDEST_GROWTH):
         return False
     return all(
-        rival.value == segment.value
+        rival[2] == segment[2]
         for offset, segments in other.slots.items()
         if (slot := keeper.slots.get(offset + shift))
         for segment in segments
@@ -83,14 +92,16 @@ def _compatible(keeper: Group, other: Group, shift: int) -> bool:
 
 
 def _overlapping(slot: list[Segment], segment: Segment) -> slice:
-    first = bisect_left(slot, segment.start, key=lambda other: other.end)
+    first = bisect_left(slot, segment[0], key=_END)
     last = first
-    while last < len(slot) and slot[last].start <= segment.end:
+    while last < len(slot) and slot[last][0] <= segment[1]:
         last += 1
     return slice(first, last)
 
 
 def _insert(slot: list[Segment], segment: Segment) -> None:
     span = _overlapping(slot, segment)
-    parts = [segment, *slot[span]]
-    slot[span] = [Segment(min(p.start for p in parts), max(p.end for p in parts), segment.value)]
+    start, end, value = segment
+    if span.start < span.stop:
+        start, end = min(start, slot[span.start][0]), max(end, slot[span.stop - 1][1])
+    slot[span] = [(start, end, value)]

@@ -1,6 +1,6 @@
 """Gives each group its registers.
 
-A register's occupied points are the bits of one integer, so a test for interference is one `and`.
+A register's occupied points are bits, in chunks, so a test for interference is mostly one `and`.
 Each group takes a register that saves a copy or shortens an encoding if it can, and else the
 lowest that is free. No range is ever split, so colouring adds no instruction. For single dwords
 in SSA form, going by start is optimal; tuples make it a heuristic, so several orders are tried.
@@ -8,17 +8,25 @@ in SSA form, going by start is optimal; tuples make it a heuristic, so several o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from itertools import pairwise
+from typing import Final
 
+from lanewise.analysis.bit_sets import set_bits
 from lanewise.backend.gcn.allocate.coalesce import Group
-from lanewise.backend.gcn.allocate.ranges import Ranges, Segment
+from lanewise.backend.gcn.allocate.ranges import Ranges
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
-from lanewise.backend.gcn.mir import COPY, MFunction, Scattered, Temp, Virtual
+from lanewise.backend.gcn.mir import COPY, MFunction, Operand, Scattered, Temp, Virtual
 from lanewise.isa.instruction import VCC, VGPR0
-from lanewise.isa.opcodes import SHORT_VECTOR_FORMATS, Kind
+from lanewise.isa.opcodes import SHORT_VECTOR_FORMATS, Kind, OperandType
 
 _ACCUMULATING = ("v_fma_f32", "v_mad_f32", "v_fma_f16", "v_dot4_i32_i8")
+_MASK: Final = Kind.MASK
+_CHUNK: Final = 2048  # Points.
+_HOPELESS: Final = 512  # Registers: so far beyond any chip's that only spilling can help.
+
+Stretch = tuple[int, int, int]  # A slot of a group, a chunk, and the points that it takes there.
 
 
 def _extent(group: Group) -> int:
@@ -39,27 +47,35 @@ class Affinities:
     def __init__(self, function: MFunction, ranges: Ranges) -> None:
         self.partners: dict[Temp, list[tuple[Temp, int]]] = {}  # Wanted: the partner's, plus this.
         self.vcc: set[Temp] = set()
-        self.idle_lanes: dict[
-            Temp, int
-        ] = {}  # Points whose live VGPRs a whole-wave temp must avoid.
+        self._function, self._block_starts = function, ranges.block_starts
+        self._idle_lanes: dict[Temp, int] = {}  # Where lanes wait while a whole-wave temp is set.
         for block in function.blocks:
-            resumptions = sum(1 << ranges.block_starts[other] for other in block.waiting)
             for inst in block.instructions:
                 for temp in inst.writes:
                     if temp.whole_wave:
-                        self.idle_lanes[temp] = self.idle_lanes.get(temp, 0) | resumptions
+                        self._idle_lanes[temp] = self._idle_lanes.get(temp, 0) | block.waiting
                 if inst.name == COPY:
                     self._relate(inst.writes[0], inst.reads[0], 0)
                 elif inst.name in _ACCUMULATING and isinstance(addend := inst.uses[2], Virtual):
                     self._relate(inst.writes[0], addend[0], 0)
                 elif inst.opcode and inst.opcode.format in SHORT_VECTOR_FORMATS:
-                    types = (*inst.opcode.defs, *inst.opcode.uses)
-                    for type, operand in zip(types, (*inst.defs, *inst.uses), strict=False):
-                        if type.kind is Kind.MASK and isinstance(operand, Virtual):
-                            self.vcc.add(operand[0])
+                    self._note_masks(inst.opcode.defs, inst.defs)
+                    self._note_masks(inst.opcode.uses, inst.uses)
                 elif scattered := next((u for u in inst.uses if isinstance(u, Scattered)), None):
                     for low, high in pairwise(scattered):
                         self._relate(high, low, 1)
+
+    def resumptions(self, group: Group) -> list[int]:
+        """The points whose live VGPRs a whole-wave group must avoid."""
+        waiting = 0
+        for temp in group.members:
+            waiting |= self._idle_lanes.get(temp, 0)
+        return [self._block_starts[self._function.bodies[number]] for number in set_bits(waiting)]
+
+    def _note_masks(self, types: tuple[OperandType, ...], operands: list[Operand]) -> None:
+        for type, operand in zip(types, operands, strict=False):
+            if type.kind is _MASK and isinstance(operand, Virtual):
+                self.vcc.add(operand[0])
 
     def _relate(self, a: Temp, b: Temp, distance: int) -> None:
         if a.vector == b.vector:
@@ -70,10 +86,10 @@ class Affinities:
 def color(groups: list[Group], affinities: Affinities, vector: bool, enough: int) -> int:
     """Colour one bank, and return the registers used. Stops trying once that is `enough`."""
     groups = [group for group in groups if group.vector == vector]
-    points = {group: {o: _points(slot) for o, slot in group.slots.items()} for group in groups}
+    stretches = {group: _stretches(group) for group in groups}
     best: _Coloring | None = None
     for order in _ORDERS:
-        attempt = _Coloring(affinities, points, VGPR0 if vector else 0, enough)
+        attempt = _Coloring(affinities, stretches, VGPR0 if vector else 0, enough)
         attempt.run(sorted(groups, key=order))
         if best is None or attempt.used < best.used:
             best = attempt
@@ -85,19 +101,32 @@ def color(groups: list[Group], affinities: Affinities, vector: bool, enough: int
     return best.used
 
 
-def _points(slot: list[Segment]) -> int:
-    return sum((2 << end - start) - 1 << start for start, end, _ in slot)
+def _stretches(group: Group) -> list[Stretch]:
+    found = []
+    for offset, segments in group.slots.items():
+        chunk, points = segments[0][0] // _CHUNK, 0
+        for start, end, _ in segments:
+            while start <= end:
+                if start // _CHUNK != chunk:
+                    found.append((offset, chunk, points))
+                    chunk, points = start // _CHUNK, 0
+                low = start % _CHUNK
+                count = end - start + 1 if low + end - start < _CHUNK else _CHUNK - low
+                points |= (1 << count) - 1 << low
+                start += count
+        found.append((offset, chunk, points))
+    return found
 
 
 class _Coloring:
     def __init__(
-        self, affinities: Affinities, points: dict[Group, dict[int, int]], first: int, enough: int
+        self, affinities: Affinities, stretches: dict[Group, list[Stretch]], first: int, enough: int
     ) -> None:
         self.affinities = affinities
-        self.points = points
+        self.stretches = stretches
         self.first = first
         self.enough = enough
-        self.occupied: dict[int, int] = {}
+        self.occupied: defaultdict[int, list[int]] = defaultdict(_empty_chunk)
         self.registers: dict[Temp, int] = {}
         self.used = 0
 
@@ -108,50 +137,63 @@ class _Coloring:
         rest = [group for group in groups if group.fixed is None]
         masks = [group for group in rest if not self.affinities.vcc.isdisjoint(group.members)]
         for group in sorted(masks, key=self._claim_on_vcc):
-            if len(group.slots) <= 2 and self._fits(group, base := VCC - min(group.slots)):
+            base = VCC - min(group.slots)
+            if len(group.slots) <= 2 and self._fits(group, self.stretches[group], base):
                 self._take(group, base)
         # Whole-wave temps go last, when it is known what the idle lanes hold.
         for group in sorted(rest, key=lambda group: group.whole_wave):
             if next(iter(group.members)) not in self.registers:
-                self._take(group, next(b for b in self._candidates(group) if self._fits(group, b)))
+                self._take(group, self._choose(group))
+                if self.used >= _HOPELESS:
+                    return
 
     def _claim_on_vcc(self, group: Group) -> tuple[bool, int]:
         """First come those that a branch needs there, and then the short ones."""
         partners = (p for temp in group.members for p, _ in self.affinities.partners.get(temp, ()))
         return all(partner.fixed != VCC for partner in partners), _extent(group)
 
-    def _candidates(self, group: Group) -> Iterator[int]:
-        low, high = min(group.slots), max(group.slots)
-        ceiling = self.first + max(self.used, self.enough)
+    def _choose(self, group: Group) -> int:
+        stretches = self.stretches[group]
+        if group.whole_wave:
+            stretches = stretches + [
+                (offset, point // _CHUNK, 1 << point % _CHUNK)
+                for point in self.affinities.resumptions(group)
+                for offset in group.slots
+            ]
+        lowest = self.first - min(group.slots)
         for temp, offset in group.members.items():
             for partner, distance in self.affinities.partners.get(temp, ()):
                 if partner in self.registers:
                     base = self.registers[partner] + distance - offset
-                    if base + low >= self.first and base + high < ceiling:
-                        yield base
-        base = self.first - low
-        while True:
-            yield base
+                    ceiling = self.first + max(self.used, self.enough) - max(group.slots)
+                    if lowest <= base < ceiling and self._fits(group, stretches, base):
+                        return base
+        offset, chunk, points = stretches[0]
+        row, base = self.occupied[chunk], lowest
+        while row[base + offset] & points or not self._fits(group, stretches, base):
             base += 1
+        return base
 
-    def _fits(self, group: Group, base: int) -> bool:
+    def _fits(self, group: Group, stretches: list[Stretch], base: int) -> bool:
         if base % group.align != group.phase:
             return False
-        avoided = 0
-        if group.whole_wave:
-            for temp in group.members:
-                avoided |= self.affinities.idle_lanes.get(temp, 0)
-        occupied = self.occupied
-        for offset, points in self.points[group].items():
-            if occupied.get(base + offset, 0) & (points | avoided if avoided else points):
+        for offset, chunk, points in stretches:
+            if self.occupied[chunk][base + offset] & points:
                 return False
         return True
 
     def _take(self, group: Group, base: int) -> None:
-        for offset, points in self.points[group].items():
-            self.occupied[base + offset] = self.occupied.get(base + offset, 0) | points
+        for offset, chunk, points in self.stretches[group]:
+            self.occupied[chunk][base + offset] |= points
         for temp, offset in group.members.items():
             self.registers[temp] = base + offset
-        set_apart = base + min(group.slots) == VCC and len(group.slots) <= 2
-        if group.vector or not (set_apart or (group.fixed or 0) >= FIRST_RESERVED_SGPR):
-            self.used = max(self.used, base + max(group.slots) + 1 - self.first)
+        if not group.vector:
+            set_apart = base + min(group.slots) == VCC and len(group.slots) <= 2
+            if set_apart or (group.fixed or 0) >= FIRST_RESERVED_SGPR:
+                return
+        self.used = max(self.used, base + max(group.slots) + 1 - self.first)
+
+
+def _empty_chunk() -> list[int]:
+    """The points taken in each register, with room for a group that ends beyond all hope."""
+    return [0] * (VGPR0 + 2 * _HOPELESS)

@@ -44,8 +44,13 @@ class Eviction:
         self._between_blocks: dict[Temp, Gap] = {}
         self._store_costs: dict[Temp, int] = {}
         self._pinned = set(function.pinned)
+        self._weights: list[int] = []  # Of each point.
+        # What passed through the last block untouched, and since which point.
+        self._passing: dict[Temp, int] = {}
+        self._passing_bits = 0
         for block in function.blocks:
             self._add_block(block)
+        self._pass_only(0, len(self.points))
         self._pressure = self._count_pressure()
         self._gaps = [g for g in self._gaps if g.temp not in kept and not g.temp.whole_wave]
 
@@ -60,28 +65,29 @@ class Eviction:
             if only_recipes and gap.temp.recipe is None:
                 continue
             if relief := sum(crowded[span.stop] - crowded[span.start] for span in gap.spans):
+                price = self._cost(gap) / relief
                 for span in gap.spans:
-                    entry = self._cost(gap) / relief, number, span.stop
-                    opening.setdefault(span.start, []).append(entry)
+                    opening.setdefault(span.start, []).append((price, number, span.stop))
         chosen: dict[int, Gap] = {}
         candidates: list[tuple[float, int, int]] = []
-        for point in range(len(pressure)):
+        freed, changes = 0, [0] * (len(pressure) + 1)  # By the gaps chosen so far.
+        for point, count in enumerate(pressure):
+            freed += changes[point]
             for entry in opening.get(point, ()):
                 heappush(candidates, entry)
-            while pressure[point] > limit and candidates:
+            while count - freed > limit and candidates:
                 _, number, stop = heappop(candidates)
                 if stop > point and number not in chosen:
                     chosen[number] = self._gaps[number]
                     for span in chosen[number].spans:
-                        for freed in span:
-                            pressure[freed] -= 1
+                        if span.stop > point:
+                            freed += span.start <= point
+                            changes[span.start] += 1
+                            changes[span.stop] -= 1
         return list(chosen.values())
 
-    def _weight(self, point: int) -> int:
-        return int(_LOOP_WEIGHT ** min(self.points[point].block.depth, _DEEPEST_WEIGHED))
-
     def _cost(self, gap: Gap) -> float:
-        reloading = sum(map(self._weight, gap.reloads))
+        reloading = sum(self._weights[point] for point in gap.reloads)
         if gap.temp.recipe is not None:
             return reloading / 4
         return reloading + self._store_costs.get(gap.temp, 0)
@@ -89,6 +95,8 @@ class Eviction:
     def _add_block(self, block: MBlock) -> None:
         first = len(self.points)
         self.points += [Point(block, run) for run in ([], *bundles(block.instructions))]
+        weight = int(_LOOP_WEIGHT ** min(block.depth, _DEEPEST_WEIGHED))
+        self._weights += [weight] * (len(self.points) - first)
         references: dict[Temp, list[int]] = {}
         needed: set[tuple[Temp, int]] = set()
         for point in range(first, len(self.points)):
@@ -103,9 +111,7 @@ class Eviction:
                         if is_read:
                             needed.add((temp, point))
                     if not is_read:
-                        self._store_costs[temp] = self._store_costs.get(temp, 0) + self._weight(
-                            point
-                        )
+                        self._store_costs[temp] = self._store_costs.get(temp, 0) + weight
         self.references[block] = references
         for temp, seen_at in references.items():
             for before, after in pairwise(seen_at):
@@ -114,22 +120,32 @@ class Eviction:
         self._add_edges(block, range(first, len(self.points)))
 
     def _add_edges(self, block: MBlock, points: range) -> None:
-        live_in, live_out = self.liveness.live_in[block], self.liveness.live_out[block]
-        for temp in live_in | live_out:
-            if temp.vector != self._vector:
-                continue
-            if temp not in self._between_blocks:
-                self._between_blocks[temp] = Gap(temp, crosses_blocks=True)
-                self._gaps.append(self._between_blocks[temp])
-            gap, seen_at = self._between_blocks[temp], self.references[block].get(temp)
-            if not seen_at:
-                gap.spans.append(points)
-                continue
-            if temp in live_in:
-                gap.spans.append(range(points.start, seen_at[0]))
-                gap.reloads.append(seen_at[0])
-            if temp in live_out:
-                gap.spans.append(range(seen_at[-1] + 1, points.stop))
+        liveness, references = self.liveness, self.references[block]
+        bank = liveness.vectors if self._vector else ~liveness.vectors
+        live_in, live_out = liveness.live_in[block] & bank, liveness.live_out[block] & bank
+        mentioned = liveness.mentioned[block]
+        self._pass_only(live_in & ~mentioned, points.start)
+        for temp in liveness.temps.members(live_in & mentioned):
+            gap = self._gap_between_blocks(temp)
+            gap.spans.append(range(points.start, references[temp][0]))
+            gap.reloads.append(references[temp][0])
+        for temp in liveness.temps.members(live_out & mentioned):
+            span = range(references[temp][-1] + 1, points.stop)
+            self._gap_between_blocks(temp).spans.append(span)
+
+    def _pass_only(self, bits: int, point: int) -> None:
+        temps = self.liveness.temps
+        for temp in temps.members(self._passing_bits & ~bits):
+            self._gap_between_blocks(temp).spans.append(range(self._passing.pop(temp), point))
+        for temp in temps.members(bits & ~self._passing_bits):
+            self._passing[temp] = point
+        self._passing_bits = bits
+
+    def _gap_between_blocks(self, temp: Temp) -> Gap:
+        if temp not in self._between_blocks:
+            self._between_blocks[temp] = Gap(temp, crosses_blocks=True)
+            self._gaps.append(self._between_blocks[temp])
+        return self._between_blocks[temp]
 
     def _count_pressure(self) -> list[int]:
         changes = [0] * (len(self.points) + 1)

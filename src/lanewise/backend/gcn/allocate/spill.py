@@ -53,9 +53,12 @@ class _Spiller:
         self.eviction = eviction
         self.absent_between_blocks = {gap.temp for gap in gaps if gap.crosses_blocks}
         self.reloads: dict[int, list[Temp]] = {}
+        self.last_reloads: dict[tuple[Temp, MBlock], int] = {}
         for gap in gaps:
             for point in gap.reloads:
                 self.reloads.setdefault(point, []).append(gap.temp)
+                key = gap.temp, eviction.points[point].block
+                self.last_reloads[key] = max(self.last_reloads.get(key, 0), point)
         self.slots = {gap.temp: -1 for gap in gaps if gap.temp.recipe is None}
         for number, temp in enumerate(self.slots):
             self.slots[temp] = self._new_slot(temp, number)
@@ -93,10 +96,10 @@ class _Spiller:
 
     def _leaves_in_register(self, temp: Temp, block: MBlock, point: int) -> bool:
         """Whether the stretch that starts here runs on into other blocks, under the old name."""
-        if temp in self.absent_between_blocks or temp not in self.eviction.liveness.live_out[block]:
+        if temp in self.absent_between_blocks or self.last_reloads.get((temp, block), 0) > point:
             return False
-        later = (at for at in self.eviction.references[block][temp] if at > point)
-        return not any(temp in self.reloads.get(at, ()) for at in later)
+        liveness = self.eviction.liveness
+        return liveness.temps.holds(liveness.live_out[block], temp)
 
     def _new_slot(self, temp: Temp, number: int) -> int:
         function = self.function

@@ -23,7 +23,7 @@ _STRATEGIES = (
 def schedule(function: MFunction, budget_for: Callable[[int], Pressure], thorough: bool) -> None:
     """`budget_for` gives the registers worth using, from the fewest VGPRs that would do."""
     liveness = Liveness(function)
-    regions = [Region(block, liveness.live_out[block]) for block in function.blocks]
+    regions = [Region(block, liveness) for block in function.blocks]
     peaks = {region: region.peak(region.order) for region in regions}
     sgprs = budget_for(max(peaks.values()).vector).scalar
     fewest = 0

@@ -6,9 +6,11 @@ looks ahead for loads whose addresses can be computed without waiting, and issue
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import deque
+from collections.abc import Iterable
 
 from lanewise.backend.gcn.liveness import Pressure
+from lanewise.backend.gcn.mir import Temp
 from lanewise.backend.gcn.schedule.region import Node, Region
 from lanewise.isa.opcodes import Unit
 
@@ -30,11 +32,13 @@ class _Hoister:
         self.budget = budget
         self.rank = {node: index for index, node in enumerate(self.order)}
         self.taken = region.profile(self.order)
-        self.unread = Counter(temp for node in self.order for temp in node.reads)
-        self.unread.update(region.live_out)
+        self.unread = _count_reads(self.order)
+        for temp in region.live_out:
+            self.unread[temp] = self.unread.get(temp, 0) + 1
         self.loads = [node for node in reversed(self.order) if node.load_unit and not node.effect]
         self.done: dict[Node, None] = {}
-        self.in_flight: list[Node] = []
+        self.in_flight: set[Node] = set()
+        self.queues: dict[Unit | None, deque[Node]] = {}  # The same loads, as they were issued.
 
     def run(self) -> list[Node]:
         look_ahead = True
@@ -51,24 +55,31 @@ class _Hoister:
         return list(self.done)
 
     def _waits(self, node: Node) -> bool:
-        return any(load in node.preds for load in self.in_flight)
+        return not self.in_flight.isdisjoint(node.preds)
 
     def _retire_what_it_needs(self, node: Node) -> bool:
-        needed = [(at, load) for at, load in enumerate(self.in_flight) if load in node.preds]
-        last = {load.load_unit: at for at, load in needed}
-        self.in_flight = [
-            load
-            for at, load in enumerate(self.in_flight)
-            if load.load_unit not in last
-            or (load.load_unit in _IN_ORDER and at > last[load.load_unit])
-        ]
-        return bool(needed)
+        if not self._waits(node):
+            return False
+        for load in node.preds:
+            if load in self.in_flight:
+                queue, in_order = self.queues[load.load_unit], load.load_unit in _IN_ORDER
+                while load in self.in_flight if in_order else queue:
+                    self.in_flight.remove(queue.popleft())
+        return True
 
     def _place(self, node: Node) -> None:
+        self._count_as_read(node)
+        self._issue(node)
+
+    def _count_as_read(self, node: Node) -> None:
+        for temp in node.reads:
+            self.unread[temp] -= 1
+
+    def _issue(self, node: Node) -> None:
         self.done[node] = None
-        self.unread.subtract(node.reads.keys())
         if node.load_unit:
-            self.in_flight.append(node)
+            self.in_flight.add(node)
+            self.queues.setdefault(node.load_unit, deque()).append(node)
 
     def _issue_batch(self, position: int) -> None:
         while self.loads and self.loads[-1] in self.done:
@@ -81,20 +92,19 @@ class _Hoister:
             work = None if load in self.done else self._work_for(load)
             if work is None:
                 continue
-            excess = max(Pressure.of(load.reads).vector - Pressure.of(load.writes).vector, 0)
+            excess = max(_vectors(load.reads) - _vectors(load.writes), 0)
             if self._claim_registers(work, position, held + excess):
                 for node in work[:-1]:
                     self._place(node)
-                self.unread.subtract(load.reads.keys())
+                self._count_as_read(load)
                 batch.append(load)
                 held += excess
         for load in sorted(batch, key=lambda load: load.load_unit is not Unit.SMEM):
-            self.done[load] = None
-            self.in_flight.append(load)
+            self._issue(load)
 
     def _work_for(self, load: Node) -> list[Node] | None:
         """The load and all that must precede it, unless some of that would have to wait."""
-        work, flying = [load], set(self.in_flight)
+        work, flying = [load], self.in_flight
         for node in work:
             for pred in node.preds:
                 if pred in flying:
@@ -107,21 +117,37 @@ class _Hoister:
 
     def _claim_registers(self, work: list[Node], position: int, held: int) -> bool:
         """Account for doing `work` now, if the budget holds until its old place."""
-        reads = Counter(temp for node in work for temp in node.reads)
-        freed = Pressure.of(temp for temp, count in reads.items() if self.unread[temp] == count)
-        claimed = Pressure.of(temp for node in work for temp in node.writes)
         end = self.rank[work[-1]]
         if end == position:
             return True
-        # Index -1 of a profile is the pressure before the first node.
-        span = range(position - 1, end)
+        growth = [0, 0]  # In VGPRs and in SGPRs.
+        for temp, count in _count_reads(work).items():
+            if self.unread[temp] == count:
+                growth[not temp.vector] -= 1
+        for node in work:
+            for temp in node.writes:
+                growth[not temp.vector] += 1
+        span = slice(position, end + 1)
         for bank, taken in enumerate(self.taken):
-            growth = claimed[bank] - freed[bank]
-            extra = growth + (0 if bank else held)
-            if extra > 0 and max(taken[i] for i in span) + extra > self.budget[bank]:
+            extra = growth[bank] + (0 if bank else held)
+            if extra > 0 and max(taken[span]) + extra > self.budget[bank]:
                 return False
-        for bank, taken in enumerate(self.taken):
-            if growth := claimed[bank] - freed[bank]:
-                for i in span:
-                    taken[i] += growth
+        for change, taken in zip(growth, self.taken, strict=True):
+            if change:
+                taken[span] = [count + change for count in taken[span]]
         return True
+
+
+def _count_reads(nodes: list[Node]) -> dict[Temp, int]:
+    counts: dict[Temp, int] = {}
+    for node in nodes:
+        for temp in node.reads:
+            counts[temp] = counts.get(temp, 0) + 1
+    return counts
+
+
+def _vectors(temps: Iterable[Temp]) -> int:
+    count = 0
+    for temp in temps:
+        count += temp.vector
+    return count

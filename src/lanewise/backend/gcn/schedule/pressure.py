@@ -7,17 +7,13 @@ down, it lifts last uses to their definitions.
 
 from __future__ import annotations
 
-from collections import Counter
 from heapq import heappop, heappush
+from typing import Final
 
 from lanewise.backend.gcn.mir import Temp
 from lanewise.backend.gcn.schedule.region import Node, Region
 
-_VGPR_WEIGHT = 4  # Against an SGPR.
-
-
-def _weight(temp: Temp) -> int:
-    return _VGPR_WEIGHT if temp.vector else 1
+_VGPR_WEIGHT: Final = 4  # Against an SGPR.
 
 
 def sink_definitions(region: Region, order: list[Node]) -> list[Node]:
@@ -28,8 +24,13 @@ def sink_definitions(region: Region, order: list[Node]) -> list[Node]:
     ready: list[tuple[bool, int]] = []
 
     def offer(node: Node) -> None:
-        growth = sum(_weight(temp) for temp in node.reads if temp not in live)
-        growth -= sum(_weight(temp) for temp in node.writes if temp not in node.reads)
+        growth = 0
+        for temp in node.reads:
+            if temp not in live:
+                growth += _VGPR_WEIGHT if temp.vector else 1
+        for temp in node.writes:
+            if temp not in node.reads:
+                growth -= _VGPR_WEIGHT if temp.vector else 1
         heappush(ready, (growth > 0, -rank[node]))
 
     for node in order:
@@ -42,11 +43,14 @@ def sink_definitions(region: Region, order: list[Node]) -> list[Node]:
             continue
         result.append(node)
         live.difference_update(node.writes)
-        woken = [reader for temp in node.reads if temp not in live for reader in readers[temp]]
-        live.update(node.reads)
-        for pred in node.preds:
+        woken = list(node.preds)
+        for pred in woken:
             blockers[pred] -= 1
-        for other in (*node.preds, *woken):
+        for temp in node.reads:
+            if temp not in live:
+                live.add(temp)
+                woken += readers[temp]
+        for other in woken:
             if blockers.get(other) == 0:
                 offer(other)
     return result[::-1]
@@ -56,13 +60,16 @@ def lift_last_uses(region: Region, order: list[Node]) -> list[Node]:
     rank = {node: index for index, node in enumerate(order)}
     blockers = {node: len(node.preds) for node in order}
     readers = _readers(order)
-    unread = Counter({temp: len(nodes) for temp, nodes in readers.items()})
-    unread.update(region.live_out)
+    unread = {temp: len(nodes) + (temp in region.live_out) for temp, nodes in readers.items()}
     ready: list[tuple[bool, int]] = []
 
     def offer(node: Node) -> None:
-        growth = sum(map(_weight, node.writes))
-        growth -= sum(_weight(temp) for temp in node.reads if unread[temp] == 1)
+        growth = 0
+        for temp in node.writes:
+            growth += _VGPR_WEIGHT if temp.vector else 1
+        for temp in node.reads:
+            if unread[temp] == 1:
+                growth -= _VGPR_WEIGHT if temp.vector else 1
         heappush(ready, (growth > 0, rank[node]))
 
     for node in order:
@@ -74,11 +81,14 @@ def lift_last_uses(region: Region, order: list[Node]) -> list[Node]:
         if blockers.pop(node, None) is None:
             continue
         result.append(node)
-        unread.subtract(node.reads.keys())
-        woken = [reader for temp in node.reads if unread[temp] == 1 for reader in readers[temp]]
-        for succ in node.succs:
+        woken = node.succs.copy()
+        for succ in woken:
             blockers[succ] -= 1
-        for other in (*node.succs, *woken):
+        for temp in node.reads:
+            unread[temp] -= 1
+            if unread[temp] == 1:
+                woken += readers[temp]
+        for other in woken:
             if blockers.get(other) == 0:
                 offer(other)
     return result

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from lanewise.backend.gcn.liveness import Pressure
+from lanewise.backend.gcn.liveness import Liveness, Pressure
 from lanewise.backend.gcn.mir import DEVICE, PRIVATE, SHARED, MBlock, MInst, Temp, bundles
 from lanewise.isa.opcodes import Unit
 
@@ -36,19 +34,26 @@ class Node:
 
 
 class Region:
-    """`order` is the current schedule, and `live_out` what is live after it."""
+    """`order` is the current schedule, and `live_out` what is live after it.
 
-    def __init__(self, block: MBlock, live_out: Iterable[Temp]) -> None:
+    A temp that only passes through the block is left out of that, and only counted.
+    """
+
+    def __init__(self, block: MBlock, liveness: Liveness) -> None:
         self.block = block
         runs = bundles(block.instructions)
         movable = [index for index, run in enumerate(runs) if not run[0].at_boundary] or [len(runs)]
         self._head = [inst for run in runs[: movable[0]] for inst in run]
         self._tail = [inst for run in runs[movable[-1] + 1 :] for inst in run]
         self.order = [Node(run) for run in runs[movable[0] : movable[-1] + 1]]
-        self.live_out = set(live_out)
+        live_out, mentioned = liveness.live_out[block], liveness.mentioned[block]
+        self.live_out = set(liveness.temps.members(live_out & mentioned))
         for inst in reversed(self._tail):
             self.live_out.difference_update(inst.writes)
             self.live_out.update(inst.reads)
+        passing = liveness.pressure(live_out & ~mentioned)
+        vectors = sum(temp.vector for temp in self.live_out)
+        self._at_end = passing.vector + vectors, passing.scalar + len(self.live_out) - vectors
         self._link_registers()
         self._link_memory()
         for node in self.order:
@@ -60,28 +65,34 @@ class Region:
         self.block.instructions = self._head + middle + self._tail
 
     def profile(self, order: list[Node]) -> tuple[list[int], list[int]]:
-        """The VGPRs and the SGPRs that are taken just after each node, and last, before all."""
+        """The VGPRs and the SGPRs that are taken before all nodes, and then just after each."""
         live = set(self.live_out)
-        counts = list(Pressure.of(live))
+        vector, scalar = self._at_end
         vectors, scalars = [], []
         for node in reversed(order):
+            vectors.append(vector)
+            scalars.append(scalar)
             for temp in node.writes:
-                if temp not in live:
-                    live.add(temp)
-                    counts[not temp.vector] += 1
-            vectors.append(counts[0])
-            scalars.append(counts[1])
-            for temp in node.writes:
-                live.remove(temp)
-                counts[not temp.vector] -= 1
+                if temp in live:
+                    live.remove(temp)
+                    if temp.vector:
+                        vector -= 1
+                    else:
+                        scalar -= 1
+                else:
+                    (vectors if temp.vector else scalars)[-1] += 1
             for temp in node.reads:
                 if temp not in live:
                     live.add(temp)
-                    counts[not temp.vector] += 1
-        return [*reversed(vectors), counts[0]], [*reversed(scalars), counts[1]]
+                    if temp.vector:
+                        vector += 1
+                    else:
+                        scalar += 1
+        return [vector, *reversed(vectors)], [scalar, *reversed(scalars)]
 
     def peak(self, order: list[Node]) -> Pressure:
-        return Pressure(*map(max, self.profile(order)))
+        vectors, scalars = self.profile(order)
+        return Pressure(max(vectors), max(scalars))
 
     def _link_registers(self) -> None:
         writer: dict[Temp, Node] = {}
@@ -92,9 +103,10 @@ class Region:
                     node.preds[writer[temp]] = None
                 readers.setdefault(temp, []).append(node)
             for temp in node.writes:
-                for earlier in (*readers.pop(temp, ()), writer.get(temp, node)):
-                    if earlier is not node:
-                        node.preds[earlier] = None
+                if temp in readers or temp in writer:
+                    for earlier in (*readers.pop(temp, ()), writer.get(temp, node)):
+                        if earlier is not node:
+                            node.preds[earlier] = None
                 writer[temp] = node
 
     def _link_memory(self) -> None:
@@ -104,7 +116,7 @@ class Region:
             for inst in node.instructions
             if inst.loads or inst.stores
         ]
-        for memory in (DEVICE, SHARED, PRIVATE):
+        for memory in (DEVICE, SHARED, PRIVATE) if len(accesses) > 1 else ():
             last_store: Node | None = None
             loads: list[Node] = []
             for node, inst in accesses:

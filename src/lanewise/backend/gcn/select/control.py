@@ -41,7 +41,7 @@ class Control:
             if self._has_own_lanes(block) and not self._follows_split(block):
                 self._set_exec(block, step)
             if step.entry is not Entry.RESTORE and step.waiting:
-                gate.skip = self._entrances[step.waiting[0]]
+                gate.skip = self._entrances[self.plan.first_of(step.waiting)]
             self._seal(0)
         s.start_block(self.bodies[block])
         s.lanes = step.lanes
@@ -83,9 +83,10 @@ class Control:
                 self._dependants.setdefault(step.origin, []).append(block)
                 function.blocks.append(self._entrances[block])
             function.blocks.append(body)
+            function.bodies.append(body)
         for block, body in self.bodies.items():
             body.lane_preds = [self.bodies[pred] for pred in taken_predecessors(block)]
-            body.waiting = [self.bodies[other] for other in self.steps[block].waiting]
+            body.waiting = self.steps[block].waiting
 
     def _plan_saves(self) -> None:
         """Save each set of lanes that is needed again once, as early as it is first needed."""
@@ -193,7 +194,7 @@ class Control:
                 succ for succ in block.succs if self.plan.layout.is_back_edge(block, succ)
             )
             self._jump_if("s_cbranch_execnz", self._entrances[header])
-            body.next = self._entrances[step.waiting[0]]
+            body.next = self._entrances[self.plan.first_of(step.waiting)]
         elif len(set(targets)) == 1:
             body.next = targets[0]
         else:
