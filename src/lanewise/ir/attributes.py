@@ -89,6 +89,7 @@ class ImageAccess(NamedTuple):
     scope: Scope = Scope.LANE
     volatile: bool = False
     operation: str = ""  # As in `Access`.
+    either_units: bool = False  # OpenCL: only the bound sampler says if coordinates count texels.
 
 
 class Resource(NamedTuple):

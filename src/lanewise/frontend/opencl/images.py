@@ -48,12 +48,14 @@ def constant_sampler(call: Call) -> list[Value]:
     return [handle]
 
 
-def _emit(call: Call, op: Op, operands: _Operands) -> list[Value]:
+def _emit(call: Call, op: Op, operands: _Operands, either_units: bool = False) -> list[Value]:
     if call.scalar(0).type not in HANDLES:
         raise UnsupportedError("this image cannot be traced to an argument of the kernel")
     shape = image_shape(call.kind)
     roles, values = zip(("image", call.scalar(0)), *operands, strict=True)
-    access = ImageAccess(shape.dimension, roles, shape.arrayed, shape.multisampled)
+    access = ImageAccess(
+        shape.dimension, roles, shape.arrayed, shape.multisampled, either_units=either_units
+    )
     type = {ops.IMAGE_STORE: VOID, ops.IMAGE_SAMPLES: B32}.get(op, _TEXEL)
     return call.b.members(call.b.insert(op, type, values, access))
 
@@ -88,7 +90,7 @@ def _sample(call: Call) -> list[Value]:
         operands += [("ddx", x) for x in call.args[3]] + [("ddy", y) for y in call.args[4]]
     else:
         operands.append(("lod", call.scalar(3) if len(call.args) == 4 else const(B32, 0)))
-    return _emit(call, ops.IMAGE_SAMPLE, operands)
+    return _emit(call, ops.IMAGE_SAMPLE, operands, either_units=bits is None)
 
 
 def _write(call: Call) -> list[Value]:

@@ -126,9 +126,7 @@ class _Lowering:
             inst.attr.component,
             tuple(settings.values()),
         )
-        in_quad = inst.op.convergent and "ddx" not in roles
-        op = machine.TEXTURE_IN_QUAD if in_quad else machine.TEXTURE
-        texel = self._in_the_samplers_units(op, args, texture, sampler, inst.flags)
+        texel = self._in_the_samplers_units(inst, args, texture, sampler)
         if inst.op is ops.IMAGE_LOD:
             return [texel[at] for at in (1, 0, 2, 3)]
         if is_gather and self._traits.encoding is not Encoding.CAYMAN:
@@ -136,20 +134,19 @@ class _Lowering:
         return texel
 
     def _in_the_samplers_units(
-        self, op: Op, args: list[Value], texture: Texture, sampler: Value, flags: int
+        self, inst: Inst, args: list[Value], texture: Texture, sampler: Value
     ) -> list[Value]:
         """The instruction says whether coordinates count texels, but OpenCL has the sampler say."""
-        b, interface = self._b, self._bindings.interface
-        binding, in_texels = (
-            interface.bindings[bound_of(sampler).binding],
-            texture._replace(normalized=0),
-        )
+        b, binding = self._b, self._bindings.interface.bindings[bound_of(sampler).binding]
+        in_quad = inst.op.convergent and not texture.settings
+        op = machine.TEXTURE_IN_QUAD if in_quad else machine.TEXTURE
+        in_texels = texture._replace(normalized=0)
         if binding.kind is Kind.SAMPLER and binding.preset:
-            return self._fetch(op, args, texture if binding.preset.normalized else in_texels, flags)
-        if binding.kind is not Kind.SAMPLER or interface.workgroup_size or interface.wiring:
-            return self._fetch(op, args, texture, flags)
+            texture = texture if binding.preset.normalized else in_texels
+        if binding.preset or not inst.attr.either_units:
+            return self._fetch(op, args, texture, inst.flags)
         is_normalized = b(ops.IEQ, b(ops.AND, descriptor_word(b, sampler, 0), _UNNORMALIZED), 0)
-        both = (self._fetch(op, args, it, flags) for it in (texture, in_texels))
+        both = (self._fetch(op, args, it, inst.flags) for it in (texture, in_texels))
         return [b(ops.SELECT, is_normalized, *pair) for pair in zip(*both, strict=True)]
 
     def _prepare_coordinates(self, inst: Inst, roles: Roles) -> None:
