@@ -21,7 +21,8 @@ _IGNORED = re.compile(
 )
 _SIZES = {".byte": 1, ".short": 2, ".long": 4, ".int": 4, ".quad": 8}
 _RELATIVE = re.compile(rf"({SYMBOL})@rel32@(lo|hi)([-+]\d+)?")
-_LARGEST_FILL = 1 << 28
+MAX_DATA_BYTES = 256 << 20
+MAX_RAW_BYTES = 1 << 20  # Of data among instructions, where each word becomes one.
 _CODE, _CONSTANTS, _UNLOADED = range(3)
 
 
@@ -71,6 +72,7 @@ class _Assembler:
         self.references: list[tuple[Instruction, Statement]] = []
         self.data: list[tuple[str, bytearray, int]] = []
         self.in_data = False
+        self.data_bytes = self.raw_bytes = 0
         self.alignment = 1  # Asked for, and not yet applied to what comes next.
         self.files: dict[int, str] = {}
         self.position: Location | None = None
@@ -157,7 +159,9 @@ class _Assembler:
             self.references.append((instruction, statement))
         self._emit(instruction)
 
-    def _store(self, contents: bytes, statement: Statement) -> None:
+    def _store(self, pattern: bytes, statement: Statement, count: int = 1) -> None:
+        self._count(len(pattern) * count, statement)
+        contents = pattern * count
         if self.in_data:
             data = self.data[-1][1]
             data += bytes(-len(data) % self.alignment) + contents
@@ -171,6 +175,17 @@ class _Assembler:
             for start in range(0, len(contents), 4):
                 word = Imm(int.from_bytes(contents[start : start + 4], "little"))
                 self._emit(Instruction(RAW_WORD, (), (word,), location=statement.location))
+
+    def _count(self, size: int, statement: Statement) -> None:
+        if self.in_data:
+            self.data_bytes += size
+        else:
+            self.raw_bytes += size
+        if self.data_bytes > MAX_DATA_BYTES:
+            raise statement.error(f"the data is over the limit of {MAX_DATA_BYTES >> 20} MiB")
+        if self.raw_bytes > MAX_RAW_BYTES:
+            problem = f"data among instructions is over the limit of {MAX_RAW_BYTES >> 20} MiB"
+            raise statement.error(f"{problem}: put it in .rodata, after a label")
 
     def _integers(self, statement: Statement) -> None:
         size, contents = _SIZES[statement.head], b""
@@ -187,10 +202,10 @@ class _Assembler:
             count, size, value = [*statement.integers(2, 3), 0][:3]
         else:
             size, (count, value) = 1, [*statement.integers(1, 2), 0][:2]
-        if size not in (1, 2, 4, 8) or not 0 <= count * size <= _LARGEST_FILL:
+        if size not in (1, 2, 4, 8) or count < 0:
             raise statement.error(f"{statement.head}: the count or size is out of range")
         if value != CODE_END or self.in_data:  # The layout adds the final padding itself.
-            self._store(_to_bytes(value, size, 3, statement) * count, statement)
+            self._store(_to_bytes(value, size, 3, statement), statement, count)
 
     def _align(self, statement: Statement) -> None:
         power, *fill = statement.integers(1, 2)

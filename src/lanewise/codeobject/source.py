@@ -116,6 +116,12 @@ def _block(opening: Statement, statements: Iterator[Statement]) -> list[Statemen
 class _Loader(yaml.SafeLoader):
     """Knows LLVM's tag for a string that looks like something else."""
 
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # A few of these can stand for gigabytes.
+            mark = self.get_mark()
+            raise yaml.MarkedYAMLError(problem="aliases are not supported", problem_mark=mark)
+        return super().compose_node(parent, index)
+
 
 _Loader.add_constructor("!str", lambda _, node: node.value)
 
