@@ -16,6 +16,7 @@ from lanewise.errors import InputError, Location
 if TYPE_CHECKING:
     from lanewise.codeobject.loaded import CodeObject, LoadedKernel
     from lanewise.codeobject.program import Program
+    from lanewise.codeobject.vliw.program import VliwProgram
     from lanewise.emulator.dispatch import Counts
     from lanewise.frontend.source import Source
     from lanewise.interface import Interface
@@ -34,7 +35,7 @@ class Shader:
         self,
         file: str,
         binary: bytes,
-        origin: Program | Loaded,
+        origin: Program | VliwProgram | Loaded,
         compile_ms: float = 0.0,
         source: Source | None = None,
     ) -> None:
@@ -54,15 +55,23 @@ class Shader:
 
     @cached_property
     def isa(self) -> str:
-        """The listing, which LLVM's assembler accepts."""
+        """The listing, which `lanewise asm` accepts, and for GCN and RDNA LLVM's assembler too."""
         from lanewise.codeobject.listing import format_program
+        from lanewise.codeobject.program import Program
 
         with our_fault(f"listing {self._file}"):
-            if not isinstance(self._origin, Loaded):
+            if isinstance(self._origin, Program):
                 return format_program(self._origin)
             from lanewise.codeobject.disassemble import disassemble
+            from lanewise.codeobject.vliw.listing import format_vliw
+            from lanewise.codeobject.vliw.program import program_of
 
-            return format_program(disassemble(self._origin.code).program)
+            if not isinstance(self._origin, Loaded):
+                return format_vliw(self._origin)
+            code = self._origin.code
+            if code.target.vliw:
+                return format_vliw(program_of(code))
+            return format_program(disassemble(code).program)
 
     @cached_property
     def stats(self) -> Statistics:

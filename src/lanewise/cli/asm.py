@@ -22,18 +22,27 @@ from lanewise.errors import InputError, Location
 def command(
     file: Path, target: str | None, wave: int | None, raw: bool, output: Path | None
 ) -> None:
-    """Assemble a listing in LLVM's syntax into a code object."""
-    from lanewise.codeobject.assembler import parse_program
+    """Assemble a listing into a code object. For GCN and RDNA it is in LLVM's syntax."""
+    from lanewise.codeobject.assembler import choose_target, parse_source
     from lanewise.codeobject.layout import assemble
+    from lanewise.codeobject.source import read_source
+    from lanewise.codeobject.vliw.assembler import parse_vliw
+    from lanewise.codeobject.vliw.program import VliwProgram, lay_out
     from lanewise.codeobject.write import write_code_object
     from lanewise.isa.targets import find_target
 
     check_output(output, file)
-    program = parse_program(
-        read_text(file), str(file), find_target(target) if target else None, wave
-    )
-    if not raw and not program.kernels:
-        advice = "declare one with .amdhsa_kernel, or pass --raw for bare machine code"
-        raise InputError(f"there is no kernel: {advice}", Location(str(file)))
-    assembly = assemble(program)
-    write_output(output, assembly.text if raw else write_code_object(assembly))
+    name = str(file)
+    source = read_source(read_text(file), name)
+    chip = choose_target(source, name, find_target(target) if target else None, wave)
+    program = parse_vliw(source, name, chip) if chip.vliw else parse_source(source, chip, wave)
+    if not raw and not (program.kernels and program.kernels[0].symbol):
+        directive = ".shader" if chip.vliw else ".amdhsa_kernel"
+        advice = f"declare one with {directive}, or pass --raw for bare machine code"
+        raise InputError(f"there is no kernel: {advice}", Location(name))
+    if not raw:
+        write_output(output, write_code_object(program))
+    elif isinstance(program, VliwProgram):
+        write_output(output, lay_out(program).contents)
+    else:
+        write_output(output, assemble(program).text)

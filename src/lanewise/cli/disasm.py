@@ -32,6 +32,8 @@ def command(
     from lanewise.codeobject.disassemble import disassemble, disassemble_raw
     from lanewise.codeobject.listing import format_program
     from lanewise.codeobject.read import read_code_object
+    from lanewise.codeobject.vliw.listing import format_vliw
+    from lanewise.codeobject.vliw.program import bare_program, program_of
     from lanewise.isa.targets import DEFAULT_TARGET, find_target
 
     if not raw and (target or wave):
@@ -42,12 +44,22 @@ def command(
         chip = find_target(target or DEFAULT_TARGET)
         if wave and wave not in chip.wave_sizes:
             raise InputError(f"{chip} has no wave{wave}")
+        if chip.vliw:
+            bare = bare_program(contents, chip, str(file))
+            write_output(output, format_vliw(bare, encodings=encodings, directives=False))
+            return
         if len(contents) % 4:
             problem = f"machine code comes in 4-byte words, but this has {len(contents)} bytes"
             raise InputError(problem, Location(str(file)))
         result = disassemble_raw(contents, chip, wave or chip.default_wave)
     else:
-        result = disassemble(read_code_object(contents, str(file)))
+        code = read_code_object(contents, str(file))
+        if code.target.vliw:
+            write_output(
+                output, format_vliw(program_of(code), encodings=encodings, locations=lines)
+            )
+            return
+        result = disassemble(code)
     write_output(output, format_program(result.program, encodings=encodings, locations=lines))
     if result.unknown_words:
         result.warnings.append(f"listed {result.unknown_words} unknown word(s) as .long")

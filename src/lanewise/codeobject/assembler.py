@@ -17,7 +17,7 @@ from lanewise.isa.targets import DEFAULT_TARGET, Target, find_target
 # These say nothing that the layout does not work out by itself.
 _IGNORED = re.compile(
     r"\.(globl|global|protected|hidden|weak|local|type|size|ident|set|addrsig\w*|cfi_\w+"
-    r"|amdgcn_target|amdhsa_code_object_version)"
+    r"|target|amdgcn_target|amdhsa_code_object_version)"
 )
 _SIZES = {".byte": 1, ".short": 2, ".long": 4, ".int": 4, ".quad": 8}
 _RELATIVE = re.compile(rf"({SYMBOL})@rel32@(lo|hi)([-+]\d+)?")
@@ -31,11 +31,12 @@ def parse_program(
 ) -> Program:
     """`target` and `wave_size` serve where the text does not say, and must agree where it does."""
     source = read_source(text, name)
-    target = _choose_target(source, target)
-    if wave_size and wave_size not in target.wave_sizes:
-        raise InputError(f"{target} has no wave{wave_size}", Location(name))
+    return parse_source(source, choose_target(source, name, target, wave_size), wave_size)
+
+
+def parse_source(source: Source, target: Target, wave_size: int | None) -> Program:
     kernels = read_kernels(source, target, wave_size)
-    assembler = _Assembler(Program(target, [], kernels, bare_wave_size=wave_size or 0), source)
+    assembler = Assembler(Program(target, [], kernels, bare_wave_size=wave_size or 0), source)
     for statement in source.statements:
         assembler.take(statement)
     for opening, _ in source.descriptors:
@@ -44,10 +45,19 @@ def parse_program(
     return assembler.finish()
 
 
-def _choose_target(source: Source, asked: Target | None) -> Target:
+def choose_target(source: Source, name: str, asked: Target | None, wave_size: int | None) -> Target:
+    target = _named_target(source, asked)
+    if wave_size and wave_size not in target.wave_sizes:
+        raise InputError(f"{target} has no wave{wave_size}", Location(name))
+    return target
+
+
+def _named_target(source: Source, asked: Target | None) -> Target:
     for statement in source.statements:
-        if statement.head == ".amdgcn_target":
-            chip = statement.rest.strip('"').partition("--")[2].partition(":")[0]
+        if statement.head in (".amdgcn_target", ".target"):
+            chip = statement.rest.strip('"')
+            if statement.head == ".amdgcn_target":
+                chip = chip.partition("--")[2].partition(":")[0]
             try:
                 found = find_target(chip)
             except InputError as error:
@@ -58,7 +68,7 @@ def _choose_target(source: Source, asked: Target | None) -> Target:
     return asked or find_target(DEFAULT_TARGET)
 
 
-class _Assembler:
+class Assembler:
     def __init__(self, program: Program, source: Source) -> None:
         self.program = program
         self.wave_size = program.wave_size

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from lanewise.codeobject import descriptor, metadata
+from lanewise.codeobject.directives import Positions, data_lines, metadata_lines, with_comment
 from lanewise.codeobject.layout import (
     CODE_END,
     Assembly,
@@ -16,18 +15,9 @@ from lanewise.codeobject.layout import (
     immediate,
     is_local,
 )
-from lanewise.codeobject.program import ALIGN, RAW_WORD, Data, Program
-from lanewise.errors import Location
+from lanewise.codeobject.program import ALIGN, RAW_WORD, Program
 from lanewise.isa.instruction import Instruction, Label
 from lanewise.isa.listing import format_instruction, format_symbol
-
-_COMMENT_COLUMN = 60
-_WORDS_PER_LINE = 8
-_PLAIN_SCALAR = re.compile(r"[A-Za-z_.][\w.-]*", re.ASCII)
-_NOT_A_STRING = re.compile(
-    r"(?i)y|n|yes|no|true|false|on|off|null|\.?inf(inity)?|\.?nan|[^a-z_].*|"
-)
-_NEEDS_ESCAPE = re.compile(r'[^ -~]|["\\]')
 
 Item = Instruction | Label
 
@@ -53,30 +43,22 @@ def format_program(
     if directives:
         lines.append(f'  .amdgcn_target "{metadata.TRIPLE}--{program.target.name}"')
         lines += ["  .amdhsa_code_object_version 5", "  .text"]
-    positions = _Positions()
+    positions = Positions()
     for placed in assembly.items:
         item = placed.item
         if directives and isinstance(item, Label) and not is_local(item.name):
             lines += _function_header(item.name, program)
         if before:
-            lines += [f"  ; {_one_line(comment)}".rstrip() for comment in before(item)]
+            lines += [with_comment("", comment or " ", 2).rstrip() for comment in before(item)]
         if locations and isinstance(item, Instruction):
             lines += positions.move_to(item.location)
         comments = [_encoding(placed) if encodings else None, beside(item) if beside else None]
-        lines.append(
-            _with_comment(_format_item(placed, program), "  ".join(filter(None, comments)))
-        )
+        lines.append(with_comment(_format_item(placed, program), "  ".join(filter(None, comments))))
     if directives:
-        lines += [*_trailer(assembly), *_descriptors(program), *_metadata(program)]
+        lines += [*_trailer(assembly), *_descriptors(program)]
+        if program.kernels:
+            lines += metadata_lines(metadata.build(program, with_interfaces=True))
     return "\n".join(lines) + "\n"
-
-
-def _one_line(comment: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", comment)
-
-
-def _with_comment(text: str, comment: str) -> str:
-    return f"{text:{_COMMENT_COLUMN - 1}} ; {_one_line(comment)}" if comment else text
 
 
 def _format_item(placed: Placed, program: Program) -> str:
@@ -95,26 +77,6 @@ def _encoding(placed: Placed) -> str | None:
     return f"{placed.offset:06x}: {' '.join(words)}" if placed.code else None
 
 
-class _Positions:
-    def __init__(self) -> None:
-        self.files: dict[str, int] = {}
-        self.current: Location | None = None
-
-    def move_to(self, location: Location | None) -> Iterator[str]:
-        if location == self.current:
-            return
-        self.current = location
-        if location is None:
-            yield "  .loc 1 0 0"
-            return
-        if location.file not in self.files:
-            self.files[location.file] = len(self.files) + 1
-            name = location.file.encode(errors="surrogateescape").decode("latin-1")
-            escaped = _NEEDS_ESCAPE.sub(lambda match: f"\\{ord(match[0]):03o}", name)
-            yield f'  .file {len(self.files)} "{escaped}"'
-        yield f"  .loc {self.files[location.file]} {location.line} {location.column}"
-
-
 def _function_header(name: str, program: Program) -> list[str]:
     symbol = format_symbol(name)
     is_kernel = any(kernel.symbol == name for kernel in program.kernels)
@@ -131,24 +93,9 @@ def _trailer(assembly: Assembly) -> Iterator[str]:
         yield f"  .p2alignl {alignment.bit_length() - 1}, {CODE_END:#x}"
         yield f"  .fill {padding // 4}, 4, {CODE_END:#x}"
     for data in assembly.program.data:
-        yield from _data(data)
+        yield from data_lines(data)
     if assembly.program.data:
         yield "  .p2align 2, 0"
-
-
-def _data(data: Data) -> Iterator[str]:
-    symbol, contents = format_symbol(data.symbol), data.contents
-    yield from ["", f"  .type {symbol},@object", f"  .p2align {data.align.bit_length() - 1}, 0"]
-    yield f"{symbol}:"
-    filled = min(len(contents), -(-len(contents.rstrip(b"\0")) // 4) * 4)
-    words = [f"0x{contents[start : start + 4][::-1].hex()}" for start in range(0, filled - 3, 4)]
-    for start in range(0, len(words), _WORDS_PER_LINE):
-        yield f"  .long {', '.join(words[start : start + _WORDS_PER_LINE])}"
-    if odd_bytes := contents[4 * len(words) : filled]:
-        yield f"  .byte {', '.join(map(hex, odd_bytes))}"
-    if filled < len(contents):
-        yield f"  .zero {len(contents) - filled}"
-    yield f"  .size {symbol}, {len(contents)}"
 
 
 def _descriptors(program: Program) -> Iterator[str]:
@@ -160,47 +107,3 @@ def _descriptors(program: Program) -> Iterator[str]:
             if value != fields[name].default or name.startswith(("next_free", "wavefront")):
                 yield f"    .amdhsa_{name} {value}"
         yield "  .end_amdhsa_kernel"
-
-
-def _metadata(program: Program) -> Iterator[str]:
-    if program.kernels:
-        yield from ["", "  .amdgpu_metadata", "---"]
-        yield from _yaml_map(metadata.build(program, with_interfaces=True), "")
-        yield from ["...", "  .end_amdgpu_metadata"]
-
-
-def _yaml_map(document: dict[str, Any], indent: str) -> Iterator[str]:
-    """A kernel takes a line for each key, and an argument or a binding one line in all."""
-    for key, value in document.items():
-        if isinstance(value, dict):
-            yield f"{indent}{key}:"
-            yield from _yaml_map(value, indent + "  ")
-        elif isinstance(value, list) and not isinstance(value[0], int):
-            yield f"{indent}{key}:"
-            for element in value:
-                if key == "amdhsa.kernels":
-                    first, *rest = _yaml_map(element, indent + "    ")
-                    yield from [f"{indent}  - {first.lstrip()}", *rest]
-                else:
-                    yield f"{indent}  - {_yaml_inline(element)}"
-        else:
-            yield f"{indent}{key}: {_yaml_inline(value)}"
-
-
-def _yaml_inline(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_yaml_inline(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_yaml_inline, value)) + "]"
-    if not isinstance(value, str):
-        return str(value).lower()
-    # LLVM guesses the type even of a quoted scalar, unless it has a tag.
-    tag = "!str " if _NOT_A_STRING.fullmatch(value) else ""
-    if _PLAIN_SCALAR.fullmatch(value):
-        return tag + value
-    return tag + '"' + _NEEDS_ESCAPE.sub(_yaml_escape, value) + '"'
-
-
-def _yaml_escape(match: re.Match[str]) -> str:
-    point = ord(match[0])
-    return "\\n" if match[0] == "\n" else f"\\x{point:02x}" if point < 128 else f"\\U{point:08x}"

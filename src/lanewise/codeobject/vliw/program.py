@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Data, Kernel
 from lanewise.errors import InputError, Location
+from lanewise.interface import Interface
 from lanewise.isa.targets import Target
 from lanewise.isa.vliw.control import Program
 from lanewise.isa.vliw.encode import Laid, encode
@@ -66,6 +67,18 @@ def decode_kernel(code: CodeObject, loaded: LoadedKernel) -> Laid:
     except InputError as error:
         message = f"in '{loaded.kernel.symbol}': {error.message}"
         raise InputError(message, Location(code.name)) from None
+
+
+def bare_program(contents: bytes, target: Target, name: str) -> VliwProgram:
+    """Of the machine code of one shader."""
+    from lanewise.isa.vliw.decode import decode
+
+    assert target.vliw
+    try:
+        program = decode(contents, target.vliw).program
+    except InputError as error:
+        raise InputError(error.message, Location(name)) from None
+    return VliwProgram(target, [(Kernel("", Interface(""), target.default_wave), program)])
 
 
 def program_of(code: CodeObject) -> VliwProgram:
