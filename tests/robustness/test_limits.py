@@ -34,6 +34,8 @@ STRUCTS = chain("struct S0 { int a; };", "struct S{this} {{ S{last} a; }};", 300
 MACROS = chain("#define M0 a\n", "#define M{this} M{last}\n", 40)
 IL_CALLS = chain("func 0\nret\nendfunc\n", "func {this}\ncall {last}\ncall {last}\nendfunc\n", 40)
 ALIASES = chain("a0: &a0 [1, 1]\n", "a{this}: &a{this} [*a{last}, *a{last}]\n", 40)
+TYPES = chain("%t0 = type {}\n", "%t{this} = type {{%t{last}, %t{last}}}\n", 60)
+COPY = "%a = load %t60, ptr addrspace(1) %p\nstore %t60 %a, ptr addrspace(1) %p"
 RUN = "run --bind p=int32[4]"
 
 # The file, its text, the command, and the refusal.
@@ -44,6 +46,8 @@ CASES = [
     ("types.comp", glsl("S300 s, t; t = s;", STRUCTS), "compile", "nested more than 255 deep"),
     ("array.comp", glsl("int a[100000000]; a[x] = 1;"), "compile", "over 16 MiB"),
     ("type.ll", llvm(f"%a = alloca {'[1 x ' * 3000}i32{']' * 3000}"), "compile", "too deeply"),
+    ("struct.ll", TYPES.replace("{}", "{i8}") + llvm(COPY), "compile", "over 65,536 components"),
+    ("empty.ll", TYPES + llvm(COPY), "compile", None),
     ("macros.br", f"{MACROS}M40", "compile", "macros nest more than 32 deep"),
     (
         "calls.il",

@@ -21,6 +21,7 @@ from lanewise.passes.context import PassContext
 from lanewise.passes.sroa import accessed_types, replace_members
 
 MAX_FAMILIES = 128  # Remembered at once; the oldest are forgotten.
+MAX_CELLS = 512  # Likewise within a family, which is copied at each access.
 
 # The contents of one family of addresses, by offset. They are shared, so copied before a change.
 Cell = tuple[Value, int | None]  # A value, or a tuple and a position in it.
@@ -161,6 +162,8 @@ def _cells_of(read: Inst, offset: int) -> Contents:
 
 
 def _remember(known: Known, key: tuple[Place, Hashable], contents: Contents) -> None:
+    if len(contents) > MAX_CELLS:
+        contents = dict(list(contents.items())[-MAX_CELLS // 2 :])
     known[key] = contents
     if len(known) > MAX_FAMILIES:
         del known[next(iter(known))]

@@ -87,14 +87,18 @@ class Shapes:
         if type.kind is Kind.POINTER:
             return (self.space(type).pointer,)
         if type.kind in (Kind.STRUCT, Kind.VOID):
-            return tuple(part for member in type.members for part in self.parts(member))
-        if type.kind in (Kind.VECTOR, Kind.ARRAY):
+            members = [self.parts(member) for member in type.members]
+            if sum(map(len, members)) <= MAX_PARTS:
+                return tuple(part for member in members for part in member)
+        elif type.kind in (Kind.VECTOR, Kind.ARRAY):
             element = self.parts(type.members[0])
             if len(element) * type.count <= MAX_PARTS:
                 return element * type.count
         elif 0 < type.bits <= MAX_PARTS:
             return tuple(map(container, limb_widths(type.bits)))
-        raise UnsupportedError(f"a value of type {type} is not supported")
+        elif not type.bits:
+            raise UnsupportedError(f"a value of type {type} is not supported")
+        raise UnsupportedError(f"a value of type {type} has over {MAX_PARTS:,} components or bits")
 
     def span(self, type: types.Type, indices: Sequence[int]) -> slice:
         """The parts of one member of an aggregate."""
@@ -112,7 +116,7 @@ class Shapes:
         if type.kind not in (Kind.STRUCT, Kind.ARRAY):
             yield offset, type
             return
-        for index in range(type.count):
+        for index in range(type.count if self.layout.size(type) else 0):
             yield from self.leaves(type.member(index), offset + self.layout.offset(type, index))
 
 
