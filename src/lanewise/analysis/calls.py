@@ -8,7 +8,7 @@ from lanewise.ir.order import reverse_postorder
 
 
 def calls_in(function: Function) -> list[Inst]:
-    return [inst for inst in function.instructions() if inst.op is ops.CALL]
+    return [inst for inst in function.listed() if inst.op is ops.CALL]
 
 
 class CallGraph:

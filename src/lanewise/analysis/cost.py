@@ -21,7 +21,7 @@ _COSTS = {
     **dict.fromkeys((ops.SIN_TURNS, ops.COS_TURNS, ops.BRANCH, ops.SHUFFLE), 2),
     **dict.fromkeys((ops.REDUCE, ops.INCLUSIVE_SCAN, ops.EXCLUSIVE_SCAN, ops.CALL), 12),
 }
-_DIVISIONS = (ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
+_DIVISIONS = frozenset({ops.UDIV, ops.SDIV, ops.UREM, ops.SREM})
 
 
 def cost(inst: Inst) -> int:
@@ -43,7 +43,7 @@ def cost(inst: Inst) -> int:
 
 
 def cost_of_blocks(blocks: Iterable[Block]) -> int:
-    return sum(cost(inst) for block in blocks for inst in block)
+    return sum(cost(inst) for block in blocks for inst in block.listed())
 
 
 def shared_costs(insts: Iterable[Inst], own: Callable[[Inst], int]) -> dict[Inst, float]:

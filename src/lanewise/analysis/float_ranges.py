@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lanewise.analysis.facts import Facts
 from lanewise.ir import floats, ops
@@ -38,20 +38,27 @@ ANY = FloatRange()
 
 
 class FloatRanges:
-    def __init__(self, integer_facts: Callable[[Value, Block], Facts]) -> None:
+    def __init__(
+        self, integer_facts: Callable[[Value, Block], Facts], memo: dict[Any, Any] | None = None
+    ) -> None:
+        self._memo = {} if memo is None else memo
         self._integer_facts = integer_facts
         self._ranges: dict[Value, FloatRange] = {}
 
     def of(self, value: Value, depth: int = 0) -> FloatRange:
+        found = self._ranges.get(value)
+        if found is not None:
+            return found
         if value.type.bits < 16:
             return ANY
         if isinstance(value, Const):
-            return _constant(value.real, value.type.bits)
-        if value in self._ranges:
-            return self._ranges[value]
-        if not isinstance(value, Inst) or depth > MAX_DEPTH:
+            key = value.op, value
+            found = self._memo[key] = self._memo.get(key) or _constant(value.real, value.type.bits)
+        elif isinstance(value, Inst) and depth <= MAX_DEPTH:
+            found = self._compute(value, depth + 1)
+        else:
             return ANY
-        found = self._ranges[value] = self._compute(value, depth + 1)
+        self._ranges[value] = found
         return found
 
     def _compute(self, inst: Inst, depth: int) -> FloatRange:
@@ -63,17 +70,29 @@ class FloatRanges:
             facts = self._integer_facts(args[0], inst.block)
             low, high = (facts.smin, facts.smax) if op is ops.S2F else (facts.umin, facts.umax)
             found = FloatRange(float(low), float(high), nan=False, integral=True)
-        elif transfer := _TRANSFER.get(op):
-            ranges = [self.of(arg, depth) for arg in args]
-            if op in (ops.FMUL, ops.FMA) and args[0] is args[1]:
-                ranges[0] = ranges[1] = _absolute(ranges[0])
-            found = transfer(*ranges)
+        elif op in _TRANSFER:
+            return self._transfer(inst, [self.of(arg, depth) for arg in args])
         elif op is ops.AND or op is ops.OR:
             found = _of_bits(self._integer_facts(inst, inst.block), inst.type.bits)
         else:
             return ANY
-        found = _rounded(found, inst.type.bits)
-        return found._replace(nan=False) if inst.flags & NO_NAN else found
+        return _result(found, inst)
+
+    def _transfer(self, inst: Inst, ranges: list[FloatRange]) -> FloatRange:
+        op, args = inst.op, inst.args
+        is_square = (op is ops.FMUL or op is ops.FMA) and args[0] is args[1]
+        key = (op, inst.type, inst.flags, is_square, *ranges)
+        found: FloatRange | None = self._memo.get(key)
+        if found is None:
+            if is_square:
+                ranges[0] = ranges[1] = _absolute(ranges[0])
+            found = self._memo[key] = _result(_TRANSFER[op](*ranges), inst)
+        return found
+
+
+def _result(exact: FloatRange, inst: Inst) -> FloatRange:
+    found = _rounded(exact, inst.type.bits)
+    return found._replace(nan=False) if inst.flags & NO_NAN else found
 
 
 def _constant(number: float, width: int) -> FloatRange:

@@ -38,9 +38,10 @@ class KnownBits:
         self.function = function
         self.interface = interface
         self.wave_size = wave_size
-        self.floats = FloatRanges(self.facts)
+        self.floats = FloatRanges(self.facts, function.memo)
         # A second one for our own use, which never asks for more, so that neither recurses.
-        self._floats = FloatRanges(lambda value, _: self._current(value))
+        self._floats = FloatRanges(lambda value, _: self._current(value), function.memo)
+        self._memo = function.memo
         self._facts: dict[Value, Facts] = {}
         self._dominators: DominatorTree[Block] | None = None
         self._guards: dict[Value, list[tuple[Block, Comparison]]] = {}
@@ -112,8 +113,8 @@ class KnownBits:
         known = self._facts
         if not isinstance(root, Inst) or root.erased:
             return self._current(root)
-        stack = [(root, iter(self._inputs(root)))]
         known[root] = UNKNOWN[root.type.bits]
+        stack = [(root, iter(self._inputs(root)))]
         while stack:
             inst, inputs = stack[-1]
             for value in inputs:
@@ -153,8 +154,9 @@ class KnownBits:
         if found is not None:
             return found
         if isinstance(value, Const) and value.type.bits:
-            found = self._facts[value] = exactly(value.type.bits, value.bits)
-            return found
+            exact: Facts = self._memo.get(value) or exactly(value.type.bits, value.bits)
+            self._facts[value] = self._memo[value] = exact
+            return exact
         return UNKNOWN[value.type.bits]
 
     def _refine(self, value: Value, facts: Facts, comparison: Comparison) -> Facts:
@@ -172,13 +174,17 @@ class KnownBits:
         if not width:
             return UNKNOWN[0]
         if transfer := TRANSFER.get(op):
-            arguments = [
-                self._given(arg, self._current(arg), self._holding(arg, inst.block))
-                if arg in self._guards
-                else self._current(arg)
-                for arg in inst.args
-            ]
-            return transfer(width, inst, *arguments)
+            arguments = []
+            for arg in inst.args:
+                facts = self._facts.get(arg) or self._current(arg)
+                if arg in self._guards:
+                    facts = self._given(arg, facts, self._holding(arg, inst.block))
+                arguments.append(facts)
+            key = (op, width, inst.flags, inst.args[0].type, *arguments)
+            found: Facts | None = self._memo.get(key)
+            if found is None:
+                found = self._memo[key] = transfer(width, inst, *arguments)
+            return found
         if op is ops.PHI:
             return self._phi(inst)
         if op is ops.SYSTEM:

@@ -20,6 +20,7 @@ class Loop:
     children: list[Loop] = field(default_factory=list)
     blocks: dict[Block, None] = field(default_factory=dict)  # Inner loops' too; reverse postorder.
     depth: int = 1
+    height: int = 1  # Its own level, and those of the deepest nest inside it.
 
     def __contains__(self, block: Block) -> bool:
         return block in self.blocks
@@ -51,6 +52,9 @@ class LoopForest:
                 if loop.depth > MAX_LOOP_DEPTH:
                     problem = f"loops nest more than {MAX_LOOP_DEPTH} deep"
                     raise UnsupportedError(problem, loop.header.terminator.location)
+        for loop in self.loops:
+            if loop.parent:
+                loop.parent.height = max(loop.parent.height, loop.height + 1)
         for block in dominators.order:
             around = self.innermost.get(block)
             while around:

@@ -41,7 +41,7 @@ class Simulation:
         self._loop = loop
         self._count = count
         self._flush = flush_denormals
-        self._body = {block: list(block) for block in loop.blocks}
+        self._body = {block: block.listed() for block in loop.blocks}
         self._invariant = self._find_invariant()
         self._costs = {i: cost(i) for insts in self._body.values() for i in insts}
         for inst in (*self._invariant, *self._find_offsets()):
@@ -57,6 +57,7 @@ class Simulation:
         carried = [around.get(v, v) for v in incoming_values(self._loop.entries[0], header)]
         self._cost = sum(map(cost, self._invariant))
         self._loaded = self._open_exits = self._open_loops = self._settled_exits = 0
+        is_bounded = self._count is not None and self._count.most < MAX_ITERATIONS
         for iteration in range(MAX_ITERATIONS):
             values = around | settled_test(self._count, iteration)
             values.update(
@@ -67,7 +68,7 @@ class Simulation:
                 return Unrolled(iteration + 1, self._cost, self._loaded, *left)
             previous = carried
             carried = [values.get(value, value) for value in incoming_values(latch, header)]
-            is_hopeless = not self._count and (carried == previous or not self._settled_exits)
+            is_hopeless = not is_bounded and (carried == previous or not self._settled_exits)
             if self._cost > limit or is_hopeless:
                 break
         return None

@@ -23,6 +23,8 @@ def decided(inst: Inst, values: Mapping[Value, Value], flush_denormals: bool) ->
     op = inst.op
     if op is ops.LOAD:
         return _table_entry(inst, values)
+    if op.evaluator is None:
+        return None
     args = [values.get(arg, arg) for arg in inst.args]
     if op is ops.SELECT:
         return args[2 - args[0].bits] if isinstance(args[0], Const) else None
@@ -31,7 +33,7 @@ def decided(inst: Inst, values: Mapping[Value, Value], flush_denormals: bool) ->
         for this, other in (args, args[::-1]):
             if isinstance(this, Const):
                 return this if this is absorbing else other
-    return fold(op, inst.type, args, flush_denormals)
+    return fold(op, inst.type, args, flush_denormals) if isinstance(args[0], Const) else None
 
 
 def _table_entry(load: Inst, values: Mapping[Value, Value]) -> Const | None:
@@ -67,7 +69,7 @@ def clone_region(
             continue
         if block is not region[0] and all(position[p] < position[block] for p in block.preds):
             _drop_trivial_phis(block, values)
-        for inst in block:
+        for inst in block.listed():
             if inst not in values and not inst.op.ends_block:
                 values[inst] = decided(inst, values, module.flush_denormals) or copy.insert(
                     copy_of(inst, [values.get(arg, arg) for arg in inst.args])

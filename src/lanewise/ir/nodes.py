@@ -310,6 +310,8 @@ class Function:
     location: Location | None = None
     # What `analysis` has worked out from the CFG alone, and checks before it uses it again.
     cfg_analyses: dict[str, Any] = field(default_factory=dict, init=False)
+    # Results of pure functions, by their arguments, which each run of an analysis would repeat.
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def entry(self) -> Block:

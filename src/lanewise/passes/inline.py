@@ -29,6 +29,8 @@ LARGE_FUNCTION = 300
 LARGE_GROWTH = 3000
 MAX_WITHOUT_CALLS = 1_000_000
 MAX_COPIED = 4_000_000  # Instructions, over the whole module. hashcat's kernels reach 1,300,000.
+# Above this many levels of calls, inlining goes down a chain, lest each level copy all below it.
+_MOST_LEVELS = 12
 # Real code never expands this far, so if it does, refusal need not wait for `MAX_COPIED`.
 _HOPELESS_SIZE, _HOPELESS_COPIED = 1 << 32, 100_000
 
@@ -44,23 +46,34 @@ def inline(context: PassContext) -> bool:
     callers = {call: caller for caller, calls in graph.calls.items() for call in calls}
     kept: set[Function] = set()
     sizes: dict[Function, int] = {}
+    heights: dict[Function, int] = {}
+    postponed: dict[Function, list[Inst]] = {}  # Calls that are inlined once their function is.
     copied = 0
     most_copied = _HOPELESS_COPIED if _expanded_size(module, graph) > _HOPELESS_SIZE else MAX_COPIED
     for function in graph.bottom_up:
         calls = [call for call in graph.calls[function] if should_inline(call, graph, kept)]
-        copied += sum(sizes[call.attr] for call in calls)
+        heights[function] = 1 + max((heights[call.attr] for call in calls), default=0)
+        inlined = sum(sizes[call.attr] for call in calls)
+        if heights[function] > _MOST_LEVELS and _has_one_copy(function, graph):
+            sroa(function, context)
+            postponed[function], sizes[function] = calls, len(function.listed()) + inlined
+            continue
+        copied += inlined
         if copied > most_copied:
             problem = f"its calls nest so that inlining copies over {most_copied:,} instructions"
             raise UnsupportedError(problem, calls[0].location)
-        for call in reversed(calls):  # Last first: each split then moves few instructions.
-            _inline_call(function, call, context)
+        pending = calls.copy()
+        while pending:  # Last first: each split then moves few instructions.
+            call = pending.pop()
+            inner, values = postponed.get(call.attr, []), _inline_call(function, call, context)
+            pending += [copy for it in inner if isinstance(copy := values.get(it), Inst)]
         if calls:
             changed = True
             simplify_cfg(function, context)
         if function is module.entry or function in graph.recursive:
             continue
         sroa(function, context)
-        sizes[function] = sum(1 for _ in function.instructions())
+        sizes[function] = len(function.listed())
         sites = graph.sites[function]
         if has_calls and _is_worth_keeping(function, len(sites)):
             kept.add(function)
@@ -72,6 +85,11 @@ def inline(context: PassContext) -> bool:
     changed |= len(called) < len(module.functions)
     module.functions = [function for function in module.functions if function in called]
     return _localize_variables(module) or changed
+
+
+def _has_one_copy(function: Function, graph: CallGraph) -> bool:
+    is_inlined = function.inline is not False and function not in graph.recursive
+    return is_inlined and len(graph.sites[function]) == 1
 
 
 def _expanded_size(module: Module, graph: CallGraph) -> int:
@@ -121,12 +139,13 @@ def _needs_inlining(call: Inst) -> bool:
     )
 
 
-def _inline_call(caller: Function, call: Inst, context: PassContext) -> None:
+def _inline_call(caller: Function, call: Inst, context: PassContext) -> dict[Value, Value]:
+    """Returns the copy of each of the callee's values."""
     callee: Function = call.attr
     head = call.block
     tail = split_block(caller, call)
     values: dict[Value, Value] = {
-        inst: call.args[inst.attr] for inst in callee.entry if inst.op is ops.PARAMETER
+        inst: call.args[inst.attr] for inst in callee.entry.listed() if inst.op is ops.PARAMETER
     }
     copies = clone_region(context.module, caller, block_order(callee), values)
     fresh = {variable: replace(variable) for variable in callee.variables}
@@ -148,11 +167,12 @@ def _inline_call(caller: Function, call: Inst, context: PassContext) -> None:
         for index, type in enumerate(types)
     ]
     replace_members(call, results)
+    return values
 
 
 def _adopt(block: Block, call: Inst, fresh: dict[Variable, Variable]) -> None:
     """Library code has no source of its own, and is charged to the line that calls it."""
-    for inst in block:
+    for inst in block.listed():
         if inst.location is None:
             inst.location = call.location
         if inst.op is ops.ADDRESS:
@@ -168,5 +188,6 @@ def _localize_variables(module: Module) -> bool:
     }
     local = [v for v in module.variables if v.space is Space.PRIVATE and v not in elsewhere]
     module.entry.variables += local
-    module.variables = [variable for variable in module.variables if variable not in local]
+    moved = set(local)
+    module.variables = [variable for variable in module.variables if variable not in moved]
     return bool(local)

@@ -31,6 +31,7 @@ from lanewise.passes.rules.matcher import RuleSet
 from lanewise.passes.rules.table import GENERAL, LATE
 
 REWRITES_PER_INSTRUCTION = 50  # Far beyond any real need: more means that rules undo each other.
+_CHOICES = frozenset({ops.SELECT, ops.PHI})
 
 
 def simplify(function: Function, context: PassContext) -> bool:
@@ -77,7 +78,7 @@ class Simplifier:
     def run(self) -> bool:
         """Definitions come before their uses, and what a rewrite touches comes next."""
         stack, queued = self._stack, self._queued
-        stack += reversed([inst for block in self._reachable for inst in block])
+        stack += reversed([inst for block in self._reachable for inst in block.listed()])
         queued.update(stack)
         budget = REWRITES_PER_INSTRUCTION * (len(stack) + 1000)
         while stack:
@@ -136,7 +137,10 @@ class Simplifier:
                 return folding.fold_undefined(inst) or fold(op, inst.type, inst.args, self.flush)
         if self.rules is not GENERAL:
             return self._apply_rules(inst)
-        return self._by_facts(inst) or self._apply_rules(inst) or self._through_choice(inst)
+        result = (self._by_facts(inst) if op in TRANSFER else None) or self._apply_rules(inst)
+        if result is None and (args[0].op in _CHOICES or args[0].op is CONSTANT):
+            return self._through_choice(inst)
+        return result
 
     def _rewrite_special(self, inst: Inst) -> Value | None:
         if inst.op is ops.PHI:
@@ -150,11 +154,8 @@ class Simplifier:
         return None
 
     def _by_facts(self, inst: Inst) -> Value | None:
-        if inst.op in TRANSFER or inst.op is ops.SYSTEM:
-            facts = self.known.facts(inst, inst.block)
-            if facts.umin == facts.umax:
-                return const(inst.type, facts.umin)
-        return None
+        facts = self.known.facts(inst, inst.block)
+        return const(inst.type, facts.umin) if facts.umin == facts.umax else None
 
     def _apply_rules(self, inst: Inst) -> Value | None:
         for rule in self.rules.candidates(inst):

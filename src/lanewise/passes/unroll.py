@@ -31,6 +31,7 @@ ARRAY_LIMIT = 2700
 REQUESTED_LIMIT = 16000
 PARTIAL_LIMIT = 100
 
+MAX_HEIGHT = 6  # A loop around more levels than this waits until those inside it are gone.
 MAX_OPEN_EXITS = 4  # Exit tests that the copies keep, unless there is more to gain.
 MAX_LOADED_BYTES = 4 * 96  # Beyond this, a scheduler that hides their latency costs occupancy.
 MAX_ARRAY_BYTES = 4 * 192  # A larger array would only be spilled again.
@@ -82,6 +83,7 @@ def _counted_loops(function: Function, context: PassContext) -> list[tuple[Loop,
     if not loops:
         return []
     bits = KnownBits(function, context.module.interface, context.options.wave_size)
+    loops = [loop for loop in loops if loop.height <= MAX_HEIGHT]
     return [(loop, trip_count(loop, dominators, bits)) for loop in loops]
 
 

@@ -130,7 +130,9 @@ class RuleSet:
         op = inst.op
         if op.name not in self.by_root:  # Such as a phi, whose shapes are without number.
             return []
-        shape = (op, *[arg.op for arg in inst.args])
+        args = inst.args
+        is_binary = len(args) == 2  # Most are, and are worth a way with no loop.
+        shape = (op, args[0].op, args[1].op) if is_binary else (op, *[arg.op for arg in args])
         found = self._by_shape.get(shape)
         if found is None:
             if op not in self._by_op:
