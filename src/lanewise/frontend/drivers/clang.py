@@ -102,6 +102,8 @@ def _user_flags(options: SourceOptions) -> tuple[str | None, list[str]]:
     flags = [f"-D{name}={text}" for name, text in options.macros]
     flags += [f"-I{Path(directory)}" for directory in options.include_dirs]
     flags += ["-mwavefrontsize64"] * (options.wave_size == 64)
+    if options.vliw and not options.vliw.has_doubles:  # A literal such as 0.1 is then a float.
+        flags += ["-Xclang", "-cl-ext=-cl_khr_fp64,-__opencl_c_fp64"]
     try:
         words = iter(shlex.split(" ".join(options.opencl_flags)))
     except ValueError as error:

@@ -2,7 +2,9 @@
 // The functions themselves are declared by -fdeclare-opencl-builtins.
 #pragma clang system_header
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
 
 typedef unsigned char uchar;
 typedef unsigned short ushort;
@@ -17,7 +19,10 @@ typedef __UINTPTR_TYPE__ uintptr_t;
 #define __VECTORS(T) __VECTOR(T, 2) __VECTOR(T, 3) __VECTOR(T, 4) __VECTOR(T, 8) __VECTOR(T, 16)
 __VECTORS(char) __VECTORS(short) __VECTORS(int) __VECTORS(long)
 __VECTORS(uchar) __VECTORS(ushort) __VECTORS(uint) __VECTORS(ulong)
-__VECTORS(half) __VECTORS(float) __VECTORS(double)
+__VECTORS(half) __VECTORS(float)
+#ifdef cl_khr_fp64
+__VECTORS(double)
+#endif
 #undef __VECTORS
 #undef __VECTOR
 

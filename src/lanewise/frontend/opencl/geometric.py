@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from lanewise.frontend.builtins import algebra
 from lanewise.frontend.builtins.integers import combine
+from lanewise.frontend.builtins.scaling import Scale
 from lanewise.frontend.opencl.call import Builtin, Call
 from lanewise.frontend.opencl.maths import loosely, maths_function
 from lanewise.ir import ops
@@ -31,12 +32,6 @@ def _largest(b: Builder, xs: Sequence[Value]) -> Value:
     return combine(b, ops.FMAX, [b(ops.FABS, x) for x in xs])
 
 
-def _scaled_down(b: Builder, xs: Sequence[Value], exponent: Value) -> list[Value]:
-    """With the largest near 1, the squares neither overflow nor vanish."""
-    down = b(ops.ISUB, 0, exponent)
-    return [b(ops.LDEXP, x, down) for x in xs]
-
-
 def _length(call: Call) -> list[Value]:
     b, xs = call.b, call.args[0]
     if len(call.args) == 2:
@@ -45,17 +40,17 @@ def _length(call: Call) -> list[Value]:
         return [b(ops.FABS, xs[0])]
     if _is_fast(call):
         return [b(ops.SQRT, algebra.dot(b, xs, xs))]
-    exponent = b(ops.FREXP_EXPONENT, _largest(b, xs))
-    xs = _scaled_down(b, xs, exponent)
+    scale = Scale(b, _largest(b, xs))
+    xs = [*map(scale.down, xs)]
     root = b(ops.SQRT_APPROX if xs[0].type is B32 else ops.SQRT, algebra.dot(b, xs, xs))
-    return [b(ops.LDEXP, root, exponent)]
+    return [scale.up(root)]
 
 
 def _normalize(call: Call) -> list[Value]:
     b, xs = call.b, call.args[0]
     if not _is_fast(call):
         largest = _largest(b, xs)
-        xs = _scaled_down(b, xs, b(ops.FREXP_EXPONENT, largest))
+        xs = [*map(Scale(b, largest).down, xs)]
         if not b.float_flags & NO_INF:
             # Infinite elements count as 1 and the others as 0.
             keep = b(ops.SELECT, b(ops.FEQ, largest, math.inf), 0.0, 1.0, type=largest.type)

@@ -35,7 +35,7 @@ def divide(b: Site, inst: Inst) -> Value:
         return b(ops.FMUL, b(ops.FMUL, x, fixed), b(ops.RCP, b(ops.FMUL, y, fixed)))
     if flush:
         scale = _choose(b, b(ops.FLT, 2.0**96, b(ops.FABS, y)), 2.0**-32, 1.0)
-        return b(ops.FMUL, b(ops.FMUL, x, b(ops.RCP, b(ops.FMUL, y, scale))), scale)
+        return b(ops.FMUL, b(ops.FMUL, x, scale), b(ops.RCP, b(ops.FMUL, y, scale)))
     # Scale both sides so that the divisor is in [1/2, 1). The dividend is then within a factor
     # of two of the quotient, so it overflows only with it, and loses at most 1 ULP to underflow.
     reciprocal = b(ops.RCP, b(ops.FREXP_MANTISSA, y))

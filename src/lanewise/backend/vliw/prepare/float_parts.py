@@ -25,19 +25,22 @@ FINITE = _ALL ^ _NAN ^ _INFINITE
 _POSITIVE, _NEGATIVE = (6, 7, 8, 9, 0, 1), (5, 4, 3, 2, 0, 1)
 
 
-def is_normal(b: Site, x: Value) -> Value:
-    return b(ops.ULT, b(ops.IADD, b(ops.UBFE, x, 23, 8), -1), 254)
+def _doubled(b: Site, x: Value) -> tuple[Value, Value]:
+    """2x, and whether x is normal. Zero, infinity and NaN stay, and a denormal is flushed."""
+    twice = b(ops.FMUL, x, 2.0)
+    return twice, b(ops.FLT, b(ops.FABS, x), b(ops.FABS, twice))
 
 
 def mantissa(b: Site, inst: Inst) -> Value:
     x = inst.args[0]
-    special = b(ops.FMUL, x, 2.0)  # Which flushes a denormal.
-    return b(ops.SELECT, is_normal(b, x), b(ops.BIT_SELECT, _EXPONENT, 0.5, x), special)
+    special, is_normal = _doubled(b, x)
+    return b(ops.SELECT, is_normal, b(ops.BIT_SELECT, _EXPONENT, 0.5, x), special)
 
 
 def exponent(b: Site, inst: Inst) -> Value:
     x = inst.args[0]
-    return b(ops.SELECT, is_normal(b, x), b(ops.IADD, b(ops.UBFE, x, 23, 8), _LEAST), 0)
+    _, is_normal = _doubled(b, x)
+    return b(ops.SELECT, is_normal, b(ops.IADD, b(ops.UBFE, x, 23, 8), _LEAST), 0)
 
 
 def scale(b: Site, inst: Inst) -> Value:

@@ -23,6 +23,7 @@ from lanewise.frontend.builtins.maths.primitives import (
     square_root,
     trunc,
 )
+from lanewise.frontend.builtins.scaling import Scale
 from lanewise.ir import ops
 from lanewise.ir.types import B32
 
@@ -50,7 +51,9 @@ def _float_log2(x: Real) -> Pair:
     """The hardware's logarithm, and its error."""
     rough = x.apply(ops.LOG2)
     whole = rint(rough)
-    s, s_low = _atanh_argument(ldexp(x, (-whole).to_integer()))
+    down = (-whole).to_integer()
+    near_one = ldexp(x, down) if scales_cheaply(x) else (x.bits() + (down << 23)).as_real()
+    s, s_low = _atanh_argument(near_one)
     high, low = (2 * part for part in LOG2_E[32])
     square = s * s
     tail = fma(square, polynomial(square, coefficients.LOG2_TAIL), low)
@@ -186,8 +189,8 @@ def rsqrt(x: Real) -> Real:
 
 def hypot(x: Real, y: Real) -> Real:
     larger = abs(x).apply(ops.FMAX, abs(y))
-    exponent = larger.exponent()
-    a, b = ldexp(x, -exponent), ldexp(y, -exponent)
-    result = ldexp(square_root(fma(a, a, b * b)), exponent)
+    scale = Scale(x.emit, larger.value)
+    a, b = (Real(x.emit, scale.down(side.value)) for side in (x, y))
+    result = Real(x.emit, scale.up(square_root(fma(a, a, b * b)).value))
     # Only a NaN beside an infinity needs this.
     return result if x.emit.no_nan else select(larger.is_class(Class.INFINITE), larger, result)

@@ -22,6 +22,7 @@ from lanewise.frontend.builtins.maths.primitives import (
     times_sign,
 )
 from lanewise.frontend.builtins.maths.reduction import Grid, reduce_angle
+from lanewise.frontend.builtins.scaling import Scale
 from lanewise.ir import ops
 
 _ASIN_SERIES_LIMIT = 0.57
@@ -111,7 +112,9 @@ def atan2(y: Real, x: Real, half_turn: float = math.pi) -> Real:
     is_steep = abs(y) > abs(x)
     rise, run = select(is_steep, abs(x), abs(y)), select(is_steep, abs(y), abs(x))
     if x.width == 32 and half_turn == math.pi:
-        slope = ldexp(rise, -run.exponent()) * run.mantissa().apply(ops.RCP)
+        scale = Scale(x.emit, run.value)
+        top, bottom = (Real(x.emit, scale.down(side.value)) for side in (rise, run))
+        slope = top * bottom.apply(ops.RCP)
     else:
         slope = rise / run
     angle = _in_unit(odd_series(slope, coefficients.ATAN), half_turn)
