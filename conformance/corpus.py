@@ -1,4 +1,4 @@
-"""Find piglit's tests, and download Debian's package if they are not here yet."""
+"""Find piglit's tests and other real inputs, and download Debian's packages if need be."""
 
 from __future__ import annotations
 
@@ -36,3 +36,15 @@ def download_piglit(destination: Path) -> None:
         with subprocess.Popen(archive, stdout=subprocess.PIPE) as reader:
             subprocess.run(["tar", "x", "-C", unpacked, *excluded], stdin=reader.stdout, check=True)
         unpacked.rename(destination)
+
+
+def unpacked_package(name: str) -> Path:
+    """The files of a Debian package, which is downloaded into the cache and not installed."""
+    top = cache.folder("corpus") / name
+    if not top.exists():
+        with tempfile.TemporaryDirectory(dir=top.parent) as scratch:
+            subprocess.run(["apt-get", "download", name], cwd=scratch, check=True)
+            package = next(Path(scratch).glob("*.deb"))
+            subprocess.run(["dpkg-deb", "-x", package, Path(scratch) / "unpacked"], check=True)
+            (Path(scratch) / "unpacked").rename(top)
+    return top

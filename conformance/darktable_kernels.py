@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lanewise
-from conformance import cache
+from conformance.corpus import unpacked_package
 from lanewise.api.settings import Settings
 from lanewise.emulator.dispatch import Counts
 from lanewise.frontend import SourceOptions, open_source
@@ -87,13 +85,7 @@ class Kernel:
 def find_darktable(given: Path | None = None) -> Path:
     """The folder of kernels: in `given`, in $LANEWISE_DARKTABLE, or else from Debian's package."""
     chosen = given or os.environ.get("LANEWISE_DARKTABLE")
-    top = Path(chosen) if chosen else cache.folder("corpus") / "darktable"
-    if not chosen and not top.exists():
-        with tempfile.TemporaryDirectory(dir=top.parent) as scratch:
-            subprocess.run(["apt-get", "download", "darktable"], cwd=scratch, check=True)
-            package = next(Path(scratch).glob("*.deb"))
-            subprocess.run(["dpkg-deb", "-x", package, Path(scratch) / "unpacked"], check=True)
-            (Path(scratch) / "unpacked").rename(top)
+    top = Path(chosen) if chosen else unpacked_package("darktable")
     for folder in (top, top / "usr/share/darktable/kernels"):
         if (folder / "basic.cl").is_file():
             return folder

@@ -38,6 +38,11 @@ def build_in(folder: Path, source: Path, target: str, flags: Sequence[str] = ())
     return linked
 
 
+def build_at_once(source: Path, target: str, flags: Sequence[str], output: Path) -> None:
+    """With one command, as a user would. The code object has each kernel's callable twin too."""
+    run(*_front_end(source, target, flags), source, "-o", output)
+
+
 def kernels_only(clang: Sequence[str], source: Path, result: Path) -> Path:
     """LLVM IR, as text or bitcode by its suffix, less the callable twin of each kernel."""
     text = result.with_suffix(".ll")
