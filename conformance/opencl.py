@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lanewise
-from conformance import harness, llvm_build
+from conformance import harness, llvm_build, llvm_r600
 from conformance.opencl_format import (
     Argument,
     Case,
@@ -27,6 +27,7 @@ from lanewise.api.compiling import open_shaders
 from lanewise.api.settings import Settings
 from lanewise.api.shader import interface_of
 from lanewise.interface import Kind
+from lanewise.isa.targets import find_target
 from lanewise.runtime.names import lookup
 
 Builder = Callable[[], lanewise.Shader]
@@ -64,6 +65,9 @@ def _kernels(test: ProgramTest, options: argparse.Namespace) -> dict[str, Builde
     settings = Settings.of(
         options.target, options.wave, options.opt, language="opencl", opencl_flags=tuple(test.flags)
     )
+    if options.compiler == "llvm" and find_target(options.target).vliw:
+        shaders = llvm_r600.load(test.source, options.target, test.flags)
+        return {name: partial(shaders.__getitem__, name) for name in shaders}
     if options.compiler == "llvm":
         flags = test.flags + ["-mwavefrontsize64"] * (options.wave == 64)
         return open_shaders(llvm_build.build(test.source, options.target, flags), settings)
@@ -157,7 +161,9 @@ def main() -> int:
     parser.add_argument("--compiler", choices=("lanewise", "llvm"), default="lanewise")
     options = parser.parse_args()
     lists = ["opencl", options.compiler]
-    if options.compiler == "llvm":
+    if find_target(options.target).vliw:
+        lists = ["llvm-r600"] if options.compiler == "llvm" else [*lists, "vliw"]
+    elif options.compiler == "llvm":
         lists.append("rocm" if llvm_build.rocm_knows(options.target) else "libclc")
     return harness.run_suite(options, find_program_tests, run_file, lists)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -12,12 +12,14 @@ import numpy as np
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Input
+from lanewise.emulator.choice import Choice
 from lanewise.emulator.code import code_of
 from lanewise.emulator.counts import Counts
 from lanewise.emulator.executor import Executor
 from lanewise.emulator.launch import KernelDescriptor, Launch, Triple, dispatch_packet, queue
 from lanewise.emulator.memory import Fault, Memory
 from lanewise.emulator.observers import Observer
+from lanewise.emulator.progress import progress
 from lanewise.emulator.translate.step import Step
 from lanewise.emulator.waves import Batch, Waves
 from lanewise.errors import BindingError, ExecutionError
@@ -27,6 +29,8 @@ __all__ = ["Counts", "Options", "dispatch"]
 
 BATCH_LANES = 16384  # Enough to hide Python's overhead, and few enough to stay in the cache.
 BATCH_BYTES = 64 << 20  # Of LDS and scratch.
+_NATIVE_BATCH = 1 << 18  # Workgroups.
+_NATIVE_BATCH_SCRATCH = 1 << 31  # A wave's offset has 32 bits.
 _MAX_WORKGROUP_LANES = 1024
 PAGE = 4096
 SCALAR_UNITS = (Unit.SALU, Unit.SMEM, Unit.BRANCH, Unit.CONTROL)
@@ -37,6 +41,7 @@ class Options:
     checks: bool = True  # Stray pointers and the step budget stop a run even without them.
     step_budget: int = 5_000_000  # Instructions for any one wave.
     observers: Sequence[Observer] = ()
+    executor: str = "auto"  # One of `choice.EXECUTORS`.
 
 
 def dispatch(
@@ -55,11 +60,12 @@ def dispatch(
     descriptor = KernelDescriptor.unpack(code_object.image, kernel.descriptor)
     lds_bytes = descriptor.lds_bytes + dynamic_lds_bytes
     grid = grid or (groups[0] * local[0], groups[1] * local[1], groups[2] * local[2])
-    _validate(code_object, local, grid, lds_bytes)
+    validate(code_object, local, grid, lds_bytes)
     lanes = descriptor.lanes(target)
     code = code_of(code_object, lanes)
     explain = partial(_explain, code_object, groups)
-    executor = Executor(code, descriptor.allocation(target), options.step_budget, explain)
+    allocation, total = descriptor.allocation(target), math.prod(groups)
+    executor = Executor(code, allocation, options.step_budget, explain)
 
     waves = -(-math.prod(local) // lanes)
     private_bytes = lds_bytes + waves * lanes * descriptor.scratch_bytes
@@ -91,27 +97,48 @@ def dispatch(
         launch = Launch(descriptor, target, entry, groups, local, grid, pointers)
         memory.watch_stores = options.checks
         stack.callback(memory.forget_stores)
-        for first in range(0, math.prod(groups), batch_size):
-            batch = Batch(
-                memory=memory,
-                code_base=base,
-                checks=options.checks,
-                lanes=lanes,
-                first_workgroup=first,
-                workgroups=min(batch_size, math.prod(groups) - first),
-                waves_per_workgroup=waves,
-                lds_bytes=lds_bytes,
-                scratch_bytes=descriptor.scratch_bytes,
-                workgroup_processor=descriptor.workgroup_processor,
-                observers=options.observers,
-            )
-            for observer in options.observers:
-                observer.starting(batch)
-            executor.run(launch.waves(batch))
-    return executor.counts()
+        advance = stack.enter_context(progress(f"running {kernel.kernel.interface.entry}"))
+        counts = []
+
+        def batches(size: int) -> Iterator[Batch]:
+            for first in range(0, total, size):
+                advance(first / total)
+                yield Batch(
+                    memory=memory,
+                    code_base=base,
+                    checks=options.checks,
+                    lanes=lanes,
+                    first_workgroup=first,
+                    workgroups=min(size, total - first),
+                    waves_per_workgroup=waves,
+                    lds_bytes=lds_bytes,
+                    scratch_bytes=descriptor.scratch_bytes,
+                    workgroup_processor=descriptor.workgroup_processor,
+                    observers=options.observers,
+                )
+
+        def on_numpy() -> None:
+            for batch in batches(batch_size):
+                for observer in options.observers:
+                    observer.starting(batch)
+                executor.run(launch.waves(batch))
+            counts.append(executor.counts())
+
+        def natively() -> None:
+            from lanewise.emulator.native.gcn.executor import NativeExecutor
+
+            native = NativeExecutor(code_object, allocation, entry, launch.mode, options, explain)
+            fitting = _NATIVE_BATCH_SCRATCH // (waves * lanes * descriptor.scratch_bytes + 1)
+            for batch in batches(max(min(_NATIVE_BATCH, fitting), 1)):
+                native.run(batch, launch.registers(batch), batch_size, advance, total)
+            counts.append(native.counts())
+
+        choice = Choice(options.executor, options.observers, math.prod(grid), kernel.code_bytes)
+        choice.run(memory, executor, on_numpy, natively)
+    return counts[0]
 
 
-def _validate(code_object: CodeObject, local: Triple, grid: Triple, lds_bytes: int) -> None:
+def validate(code_object: CodeObject, local: Triple, grid: Triple, lds_bytes: int) -> None:
     target = code_object.target
     if min(local) < 1 or math.prod(local) > _MAX_WORKGROUP_LANES:
         raise BindingError(f"a workgroup has 1 to {_MAX_WORKGROUP_LANES} work-items, not {local}")

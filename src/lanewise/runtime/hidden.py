@@ -20,6 +20,7 @@ def fill_hidden(arguments: Arguments, kernel: Kernel, grid: Grid) -> None:
         "xyz", grid.groups, grid.local, grid.offset, strict=True
     ):
         values[f"hidden_block_count_{axis}"] = groups
+        values[f"hidden_grid_size_{axis}"] = groups * local
         values[f"hidden_group_size_{axis}"] = local
         values[f"hidden_global_offset_{axis}"] = offset
     for hidden in kernel.hidden_arguments:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.emulator.dispatch import Counts, Options, dispatch
-from lanewise.emulator.memory import Memory
+from lanewise.emulator.memory import Memory, NarrowMemory
 from lanewise.errors import BindingError
 from lanewise.interface import Interface
+from lanewise.isa.targets import Target
 from lanewise.runtime import printf
 from lanewise.runtime.arguments import Arguments
 from lanewise.runtime.grid import Grid
@@ -24,6 +25,7 @@ from lanewise.runtime.transfers import Transfers
 # Compilers widen loads of the last arguments, and HSA runtimes allow for it.
 _SEGMENT_GRANULE = 64
 _ONE = (1, 1, 1)
+_OLDEST_DESCRIPTORS = 6
 
 
 def launch(
@@ -37,23 +39,21 @@ def launch(
     if not isinstance(values, Mapping):
         raise BindingError(f"the bindings must be a dict by name, not {describe(values)}")
     kernel = loaded.kernel
-    memory = Memory()
+    memory = memory_for(code.target)
     transfers = Transfers(memory)
     size = _segment_size(loaded)
     preamble = find_preamble(code, loaded)
     interface = joint_interface(loaded, preamble) if preamble else kernel.interface
-    arguments = Arguments(
-        interface, values, transfers, size, kernel.lds_bytes, code.target.generation
-    )
+    generation = _descriptor_generation(code.target)
+    arguments = Arguments(interface, values, transfers, size, kernel.lds_bytes, generation)
     if arguments.lds_bytes > code.target.lds_bytes:
         raise BindingError(
             f"a workgroup would need {arguments.lds_bytes} bytes of local memory;"
             f" {code.target.name} allows {code.target.lds_bytes}"
         )
     fill_hidden(arguments, kernel, grid)
-    segment = memory.allocate("the kernel arguments", bytes(arguments.segment), writable=False)
     dynamic_lds = arguments.lds_bytes - kernel.lds_bytes
-    run = partial(dispatch, code, memory=memory, argument_address=segment, options=options)
+    run = _dispatcher(code, bytes(arguments.segment), memory, options)
     unobserved = replace(options, observers=())  # An observer serves one dispatch.
     first = run(preamble, groups=_ONE, local=_ONE, options=unobserved) if preamble else Counts()
     try:
@@ -66,6 +66,29 @@ def launch(
     return Counts(first.by_unit + main.by_unit, first.by_pc | main.by_pc)
 
 
+def _dispatcher(
+    code: CodeObject, segment: bytes, memory: Memory, options: Options
+) -> Callable[..., Counts]:
+    if not code.target.vliw:
+        address = memory.allocate("the kernel arguments", segment, writable=False)
+        return partial(dispatch, code, memory=memory, argument_address=address, options=options)
+    from lanewise.emulator.vliw.dispatch import dispatch as dispatch_vliw
+    from lanewise.runtime.slots import bind_slots
+
+    def run(loaded: LoadedKernel, **keywords: Any) -> Counts:
+        return dispatch_vliw(code, loaded, bind_slots(code, loaded, segment, memory), **keywords)
+
+    return partial(run, options=options)
+
+
+def memory_for(target: Target) -> Memory:
+    return NarrowMemory() if target.vliw else Memory()
+
+
+def _descriptor_generation(target: Target) -> int:
+    return _OLDEST_DESCRIPTORS if target.vliw else target.generation
+
+
 def stage_arguments(
     code: CodeObject,
     loaded: LoadedKernel,
@@ -74,7 +97,7 @@ def stage_arguments(
     transfers: Transfers,
 ) -> int:
     """The address of a vertex or pixel shader's arguments."""
-    size, generation = _segment_size(loaded), code.target.generation
+    size, generation = _segment_size(loaded), _descriptor_generation(code.target)
     segment = bytes(Arguments(interface, values, transfers, size, 0, generation).segment)
     return transfers.memory.allocate(f"the {interface.stage} arguments", segment, writable=False)
 

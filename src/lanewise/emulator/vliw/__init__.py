@@ -1,0 +1,1 @@
+"""The emulator for R600, R700, Evergreen and Cayman."""
