@@ -67,7 +67,7 @@ class Liveness:
         written: dict[Run, dict[Temp, None]] = {}
         exposed: dict[Run, dict[Temp, None]] = {}
         for run in self.runs:
-            written[run], exposed[run] = writes, reads = {}, {}
+            writes, reads = written.setdefault(run, {}), exposed.setdefault(run, {})
             for operation in run.operations:
                 for temp in operation.arguments:
                     if temp.is_array or temp not in writes:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple
 
 from lanewise.errors import Location
+from lanewise.isa.vliw.alu import Source as MachineSource
 
 
 class Temp:
@@ -46,7 +47,7 @@ class Constant(NamedTuple):
 class Special(NamedTuple):
     """A source that is none of the others, such as a parameter, as the ISA's model has it."""
 
-    operand: Any
+    operand: MachineSource
 
 
 Atom = Temp | Literal | Constant | Special

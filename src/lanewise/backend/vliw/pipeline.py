@@ -19,7 +19,7 @@ from lanewise.backend.vliw.state import Compilation
 from lanewise.codeobject.vliw.program import VliwProgram
 from lanewise.errors import UnsupportedError
 from lanewise.passes.context import PassContext
-from lanewise.passes.driver import REQUIRED, Driver, Observer, blamed_on
+from lanewise.passes.driver import REQUIRED, Driver, Observer, Pass, blamed_on
 from lanewise.passes.pipeline import PASSES
 
 
@@ -59,7 +59,8 @@ MACHINE_PASSES = (
                 "Writes the control-flow program, and works out the depth of its stack."),
 )
 # fmt: on
-OPTIONAL_PASSES = {p.name for p in (*PREPARATION, *MACHINE_PASSES) if p.lowest_level != REQUIRED}
+_ALL: tuple[Pass | MachinePass, ...] = (*PREPARATION, *MACHINE_PASSES)
+OPTIONAL_PASSES = {entry.name for entry in _ALL if entry.lowest_level != REQUIRED}
 
 
 def generate_code(c: Compilation, observer: Observer | None = None) -> VliwProgram:

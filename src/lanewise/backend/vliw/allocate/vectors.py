@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from lanewise.backend.vliw.mir import Alu, Node, Temp, Transfer, Vector, copy, runs_of
+from lanewise.backend.vliw.mir import Alu, Node, Operation, Temp, Transfer, Vector, copy, runs_of
 
 
 def group_vectors(body: list[Node]) -> None:
@@ -21,19 +21,17 @@ def group_vectors(body: list[Node]) -> None:
             if part.result and part.slot is not None:
                 part.result.channel = part.slot
     transfers = [it for it in operations if isinstance(it, Transfer)]
-    after = {
+    after: dict[Operation, list[Operation]] = {
         it: [copy(old, new, it.location) for v in it.outputs for old, new in _gather(v)]
         for it in transfers
     }
-    before = {
+    before: dict[Operation, list[Operation]] = {
         it: [copy(new, old, it.location) for v in it.inputs for old, new in _gather(v)]
         for it in transfers
     }
     for run in runs:
         run.operations = [
-            each
-            for it in run.operations
-            for each in ((*before[it], it, *after[it]) if isinstance(it, Transfer) else (it,))
+            each for it in run.operations for each in (*before.get(it, ()), it, *after.get(it, ()))
         ]
 
 
