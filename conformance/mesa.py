@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SURFACELESS, _OPENGL_API = 0x31DD, 0x30A2
-_VERTEX_SHADER, _FRAGMENT_SHADER, _LINK_STATUS = 0x8B31, 0x8B30, 0x8B82
+_STAGES = {"vertex": 0x8B31, "fragment": 0x8B30, "compute": 0x91B9}
+_LINK_STATUS = 0x8B82
 _TEXTURE_2D, _TEXTURE0, _MIN_FILTER, _LINEAR = 0x0DE1, 0x84C0, 0x2801, 0x2601
 _RGBA, _RGBA8, _RGBA32F, _UNSIGNED_BYTE, _FLOAT = 0x1908, 0x8058, 0x8814, 0x1401, 0x1406
 _FRAMEBUFFER, _RENDERBUFFER, _COLOR_ATTACHMENT0 = 0x8D40, 0x8D41, 0x8CE0
@@ -41,6 +42,11 @@ class MesaError(Exception):
 @cache
 def open_gl() -> Any:
     os.environ.update(LIBGL_ALWAYS_SOFTWARE="1", LP_NUM_THREADS="0")
+    return open_context()
+
+
+def open_context() -> Any:
+    """Of whichever driver the environment names."""
     try:
         egl, gl = ctypes.CDLL("libEGL.so.1"), ctypes.CDLL("libGL.so.1")
     except OSError as error:
@@ -65,7 +71,7 @@ def draw_shadertoy(
 ) -> NDArray[np.uint8]:
     """The picture, top row first. Textures repeat, and have one level with linear filtering."""
     gl = open_gl()
-    program = _link(gl, _HEADING + text + _ENDING)
+    program = link(gl, {"vertex": _VERTEX, "fragment": _HEADING + text + _ENDING})
     gl.glUseProgram(program)
 
     def uniform(name: str, values: Sequence[float]) -> None:
@@ -105,10 +111,10 @@ def _named(kind: str) -> int:
     return name.value
 
 
-def _link(gl: Any, fragment: str) -> int:
+def link(gl: Any, stages: Mapping[str, str]) -> int:
     program, log = int(gl.glCreateProgram()), ctypes.create_string_buffer(4096)
-    for kind, text in ((_VERTEX_SHADER, _VERTEX), (_FRAGMENT_SHADER, fragment)):
-        shader = gl.glCreateShader(kind)
+    for stage, text in stages.items():
+        shader = gl.glCreateShader(_STAGES[stage])
         gl.glShaderSource(shader, 1, byref(c_char_p(text.encode())), None)
         gl.glCompileShader(shader)
         gl.glGetShaderInfoLog(shader, len(log), None, log)
