@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -14,7 +15,7 @@ from lanewise.api.settings import Settings
 from lanewise.cli.files import check_output, write_output
 from lanewise.cli.main import EXIT_BUG, EXIT_FAILURE
 from lanewise.cli.options import PATH, source_options, target_option
-from lanewise.cli.tables import printable
+from lanewise.cli.tables import print_messages
 from lanewise.errors import InputError, Location
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ _LONGEST_TIMEOUT = 1_000_000
     metavar="SECONDS",
     help=f"For each file of a batch; {_DEFAULT_TIMEOUT} by default.",
 )
+@click.option(
+    "--watch", is_flag=True, help="Report again whenever a source or an include is saved."
+)
 @click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 @click.option("--scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 def command(
@@ -54,6 +58,7 @@ def command(
     as_csv: bool,
     details: bool | None,
     output: Path | None,
+    watch: bool,
     **options: Any,
 ) -> int:
     """Report what shaders cost and why: registers, occupancy, cycles and findings.
@@ -67,19 +72,29 @@ def command(
 
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv")
+    if watch and (as_json or as_csv or output or options["scheduler"]):
+        raise click.UsageError("--watch goes with none of --json, --csv, -o and --scheduler")
     batch = {key: options.pop(key) for key in ("jobs", "timeout", "no_cache", "scheduler")}
     chips = (Settings.of(name.strip(), **options).compiler.target for name in target.split(","))
     targets = list(dict.fromkeys(chip.name for chip in chips))
     planned = {path: plan_jobs(path, targets, options) for path in paths}
     jobs = [job for its_jobs in planned.values() for job in its_jobs]
+    if watch:
+        if missing := [path for path in paths if not path.exists()]:
+            raise InputError("cannot be watched: it does not exist", Location(str(missing[0])))
+        _watch(
+            lambda: [job for path in paths for job in plan_jobs(path, targets, options)],
+            {path for path in paths if not is_tree(path)},
+            details,
+            batch,
+        )
     for source in {*paths, *(job.path for job in jobs)}:
         check_output(output, source)
     is_batch = len(planned) > 1 or is_tree(paths[0]) or batch["timeout"] or batch["scheduler"]
     outcomes = _gather(planned, _run_batch(jobs, **batch) if is_batch else _run_here(jobs))
 
     rows = [row for outcome in outcomes for row in outcome.rows]
-    for message in dict.fromkeys(text for outcome in outcomes for text in outcome.messages):
-        click.echo("\n".join(map(printable, message.splitlines())), err=True)
+    print_messages(message for outcome in outcomes for message in outcome.messages)
     if as_json or as_csv:
         write_output(output, stored.format_json(rows) if as_json else stored.format_csv(rows))
     elif any("error" not in row for row in rows):
@@ -115,6 +130,25 @@ def _run_batch(
     else:
         pool = partial(pools.run_locally, processes=jobs or pools.usable_cores(), timeout=seconds)
     return run_jobs(work, pool, None if no_cache else Cache(default_folder()))
+
+
+def _watch(
+    plan: Callable[[], list[Job]], named: set[Path], details: bool | None, batch: dict[str, Any]
+) -> NoReturn:
+    """It leaves the cache alone, so that the first round warms the front ends."""
+    from lanewise.cli.batch.pools import LocalPool, usable_cores
+    from lanewise.cli.batch.runner import run_jobs
+    from lanewise.cli.watch import Watch
+
+    def run(jobs: Sequence[Job]) -> list[Outcome]:
+        return [
+            job.failure("there is no entry point") if job.path in named and not it.rows else it
+            for job, it in zip(jobs, run_jobs(jobs, pool.run, None), strict=True)
+        ]
+
+    pool = LocalPool(batch["jobs"] or usable_cores(), batch["timeout"] or _DEFAULT_TIMEOUT)
+    with closing(pool):
+        Watch(plan, run, details).forever()
 
 
 def _gather(planned: dict[Path, list[Job]], outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -100,18 +100,18 @@ def _total_cells(name: str, total: Totals) -> list[str]:
     old, new = sum(it.old for it in affected), sum(it.new for it in affected)
     return [
         METRICS[name].title,
-        *(f"{total.old:,.0f}", f"{total.new:,.0f}", _percent(total.old, total.new)),
-        _percent(old, new) if affected else "-",
+        *(f"{total.old:,.0f}", f"{total.new:,.0f}", format_percent(total.old, total.new)),
+        format_percent(old, new) if affected else "-",
         *(f"{len(total.helped):,}", f"{len(total.hurt):,}"),
     ]
 
 
 def _change_cells(change: Change) -> list[str]:
-    numbers = (f"{change.old:,.0f}", f"{change.new:,.0f}", _percent(change.old, change.new))
+    numbers = (f"{change.old:,.0f}", f"{change.new:,.0f}", format_percent(change.old, change.new))
     return [str(change.shader), METRICS[change.metric].title, *numbers]
 
 
-def _percent(old: float, new: float) -> str:
+def format_percent(old: float, new: float) -> str:
     if old == new:
         return "0.00%"
     return f"{(new - old) / old:+.2%}" if old else "from 0"

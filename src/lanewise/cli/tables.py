@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+import click
 
 
 def format_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -21,6 +23,12 @@ def format_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> s
 
 def _text(cell: object) -> str:
     return f"{cell:,}" if isinstance(cell, int) else printable(str(cell))
+
+
+def print_messages(messages: Iterable[str]) -> None:
+    """Each one once, to standard error."""
+    for message in dict.fromkeys(messages):
+        click.echo("\n".join(map(printable, message.splitlines())), err=True)
 
 
 def printable(text: str) -> str:

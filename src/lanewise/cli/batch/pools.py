@@ -7,7 +7,8 @@ import os
 import threading
 from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from queue import SimpleQueue
+from contextlib import closing
+from queue import LifoQueue
 from typing import Any
 
 from lanewise.cli.batch.cache import fingerprint
@@ -28,30 +29,40 @@ def usable_cores() -> int:
 
 
 def run_locally(jobs: Mapping[int, Job], processes: int, timeout: float) -> Outcomes:
-    workers = [Worker(os.getcwd()) for _ in range(min(processes, len(jobs)))]
-    idle: SimpleQueue[Worker] = SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
+    with closing(LocalPool(min(processes, len(jobs)), timeout)) as pool:
+        yield from pool.run(jobs)
 
-    def run(job: Job) -> Outcome:
-        worker = idle.get()
-        try:
-            return worker.run(job, timeout)
-        finally:
-            idle.put(worker)
 
-    threads = ThreadPoolExecutor(len(workers))
-    try:
-        futures = {threads.submit(run, job): number for number, job in jobs.items()}
+class LocalPool:
+    """Its processes start as they are needed, and last until `close`."""
+
+    def __init__(self, processes: int, timeout: float) -> None:
+        self._timeout = timeout
+        self._workers = [Worker(os.getcwd()) for _ in range(processes)]
+        self._threads = ThreadPoolExecutor(processes)
+        self._idle: LifoQueue[Worker] = LifoQueue()  # The one that was used last is the warmest.
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def run(self, jobs: Mapping[int, Job]) -> Outcomes:
+        futures = {self._threads.submit(self._run, job): number for number, job in jobs.items()}
         for future in as_completed(futures):
             yield futures[future], future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
             worker.close()
-        threads.shutdown()
-        for worker in workers:
+        self._threads.shutdown()
+        for worker in self._workers:
             worker.release()
+
+    def _run(self, job: Job) -> Outcome:
+        worker = self._idle.get()
+        try:
+            return worker.run(job, self._timeout)
+        finally:
+            self._idle.put(worker)
 
 
 def run_on_cluster(jobs: Mapping[int, Job], address: str, timeout: float) -> Outcomes:

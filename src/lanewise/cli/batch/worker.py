@@ -18,6 +18,7 @@ from dataclasses import asdict
 from lanewise.cli.batch.job import Job, Outcome, run_job
 
 _SECONDS_TO_TIDY_UP = 2
+_ENDING_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class Worker:
@@ -89,10 +90,17 @@ def _end(child: subprocess.Popen[bytes]) -> None:
         child.kill()
 
 
+def _leave(number: int, _: object) -> None:
+    """After Ctrl-C the parent's signal follows, and must not break into the tidying up."""
+    for other in _ENDING_SIGNALS:
+        signal.signal(other, lambda *_: None)
+    sys.exit(128 + number)
+
+
 def _serve() -> None:
     """Until the parent closes the pipe or ends us. Leaving by `exit` ends the front ends too."""
-    signal.signal(signal.SIGINT, lambda *_: sys.exit(130))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    for number in _ENDING_SIGNALS:
+        signal.signal(number, _leave)
     replies = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # So that no stray print spoils a reply.
     with suppress(EOFError, BrokenPipeError), open(replies, "w", encoding="ascii") as pipe:
