@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -54,7 +54,7 @@ def write_files(files: Mapping[Path, bytes]) -> None:
                 drafts[path] = draft, place
                 draft.write_bytes(data)
                 if place.exists():
-                    shutil.copymode(place, draft)
+                    draft.chmod(stat.S_IMODE(place.stat().st_mode))
         for path, (draft, place) in drafts.items():
             with _writing(path):
                 draft.replace(place)

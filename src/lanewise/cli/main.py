@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import errno
+import gc
 import os
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -33,14 +33,36 @@ class _LazyGroup(click.Group):
         return command
 
 
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        from lanewise.ir import nodes
+
+        build = "pure Python" if nodes.__file__.endswith(".py") else "compiled"
+        click.echo(f"lanewise, version {version('lanewise')} ({build})")
+        context.exit()
+
+
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="lanewise", prog_name="lanewise")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version, and whether this build is compiled.",
+)
 def lanewise() -> None:
     """Compile, analyze and run shaders and kernels for AMD GPUs, with no GPU."""
 
 
 def main() -> NoReturn:
-    sys.exit(run_command(sys.argv[1:]))
+    if sys.argv[1:2] == ["compile"]:
+        gc.disable()  # It only imports and compiles, and the collector gains nothing in either.
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # Or Python would walk every object once more on its way out.
+    sys.exit(status)
 
 
 def run_command(arguments: Sequence[str]) -> int:
@@ -61,6 +83,8 @@ def run_command(arguments: Sequence[str]) -> int:
 
 
 def describe_bug(error: InternalError, subject: str = "lanewise") -> str:
+    import traceback
+
     trace = traceback.format_exception(error) if os.environ.get("LANEWISE_TRACEBACK") else []
     reproducer = (
         "\nTo save a reproducer that needs no other file, keep the options and run:\n"

@@ -27,7 +27,7 @@ from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from functools import cache
 from os.path import dirname, join
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lanewise.isa.instruction import EXEC, M0, SCC, VCC
 from lanewise.isa.targets import Feature, Target
@@ -166,24 +166,34 @@ class _Table(Mapping[str, Opcode]):
     def __init__(self, target: Target) -> None:
         self._target = target
         self._column = _COLUMNS.index(target.family.removeprefix("gfx"))
-        self._parsed: dict[str, Opcode] = {}
+        self._parsed: dict[str, Opcode | None] = {}  # None for what only other chips have.
         if target.has(Feature.DUAL_ISSUE):
             self._parsed["v_dual"] = self["v_nop"]._replace(
                 name="v_dual", spelling="v_dual", format=Format.VOPD, code=0, vop3_code=None
             )
 
+    def get(self, name: Any, default: Any = None) -> Any:
+        return self._parsed.get(name) or self._parse(name) or default
+
     def __getitem__(self, name: str) -> Opcode:
-        if name not in self._parsed:
-            for section, row in _rows()[name]:
-                if opcode := _parse_row(row, section, self._column, self._target):
-                    self._parsed[name] = opcode
-        return self._parsed[name]
+        if opcode := self._parsed.get(name) or self._parse(name):
+            return opcode
+        raise KeyError(name)
+
+    def __contains__(self, name: object) -> bool:
+        return self.get(name) is not None
 
     def __iter__(self) -> Iterator[str]:
         return (name for name in (*_rows(), "v_dual") if name in self)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def _parse(self, name: str) -> Opcode | None:
+        if name not in self._parsed and name in _rows():
+            found = (_parse_row(*row, self._column, self._target) for row in _rows()[name])
+            self._parsed[name] = next(filter(None, found), None)
+        return self._parsed.get(name)
 
 
 @cache
@@ -197,7 +207,7 @@ def _rows() -> dict[str, list[tuple[str, str]]]:
                 if line[0] == "[":
                     section = line[1 : line.index("]")]
                 elif line[0].isalpha():
-                    rows.setdefault(line.partition(" ")[0], []).append((section, line))
+                    rows.setdefault(line.partition(" ")[0], []).append((line, section))
     return rows
 
 
