@@ -21,6 +21,7 @@ from lanewise.passes.ssa import remove_trivial_phis
 DIVERGENT_BUDGET = 16
 UNIFORM_BUDGET = 4
 CHAIN_BUDGET = 8
+VLIW_BUDGET = 32  # Any branch costs two more clauses there, and their packets are half empty.
 # The selects that a divergent branch's own mask handling pays for, with one side and with two.
 FREE_SELECTS = (4, 6)
 _LONGEST_MERGED = 128
@@ -41,6 +42,7 @@ class _Flattener:
         self.function = function
         self.builder = context.builder(function)
         self.uniformity = Uniformity(function)
+        self.is_vliw = context.options.target.vliw is not None
 
     def run(self) -> bool:
         changed = False
@@ -83,6 +85,8 @@ class _Flattener:
         work, selects = self._cost_of_running(arms), _count_selects(pairs)
         if work is None or selects is None:
             return False
+        if self.is_vliw:
+            return not work or work + selects <= VLIW_BUDGET
         if not self.uniformity.is_divergent(head.terminator.args[0]):
             return work + selects <= UNIFORM_BUDGET
         if not work:
@@ -93,7 +97,7 @@ class _Flattener:
     def _merge_chain(self, head: Block) -> bool:
         """`if (a) if (b)`, where both failures go the same way, becomes `if (a & b)`."""
         first = head.terminator.args[0]
-        if not self.uniformity.is_divergent(first):
+        if not (self.is_vliw or self.uniformity.is_divergent(first)):
             return False
         for inner, shared in (head.succs, head.succs[::-1]):
             if len(inner.preds) > 1 or shared not in inner.succs or not _is_plain_branch(inner):
