@@ -18,6 +18,7 @@ from lanewise.interface import Interface
 from lanewise.ir import floats, integers, ops
 from lanewise.ir.attributes import Variable
 from lanewise.ir.ops import Op
+from lanewise.ir.remarks import Remark
 from lanewise.ir.types import B1, VOID, Type
 
 # Constants have an op too, so that `value.op is ops.IADD` needs no isinstance before it.
@@ -339,16 +340,6 @@ class Function:
 
     def __repr__(self) -> str:
         return f"<function {self.name}>"
-
-
-@dataclass(frozen=True, slots=True)
-class Remark:
-    """A decision of the compiler that costs the user something, and what they could try."""
-
-    kind: str
-    location: Location | None
-    message: str
-    advice: str
 
 
 @dataclass(frozen=True, slots=True)

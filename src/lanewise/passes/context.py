@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from lanewise.errors import Location
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Function, Module, Remark
+from lanewise.ir.nodes import Function, Module
+from lanewise.ir.remarks import Remark
 from lanewise.isa.occupancy import vgpr_limit
 from lanewise.passes.options import CompileOptions
 

@@ -8,7 +8,7 @@ from itertools import chain
 
 from lanewise.frontend.registers.program import REGISTER_BYTES, XYZW, Operand, Program
 from lanewise.ir.attributes import Variable
-from lanewise.ir.nodes import Remark
+from lanewise.ir.remarks import Remark
 
 _DOT_PRODUCTS = {"dp2": 2, "dp3": 3, "dp4": 4}
 

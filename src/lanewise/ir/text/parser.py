@@ -18,13 +18,13 @@ from lanewise.ir.nodes import (
     Inst,
     LoopHint,
     Module,
-    Remark,
     Value,
     const,
     float_const,
     undef,
 )
 from lanewise.ir.order import block_order
+from lanewise.ir.remarks import Remark
 from lanewise.ir.signatures import (
     ATTRIBUTE_TYPES,
     argument_letter,
