@@ -3,7 +3,8 @@
 Needs packets, with every temporary's channel chosen. The four channels are separate files, tied
 only by groups. A live range is a set of steps, held as an integer's bits; an array needs the same
 range in a row of GPRs. Guarantees a register for each temporary that is read from one: a result
-that only PV or PS carries gets none, where its instruction can leave the write out.
+that only PV or PS carries gets none, where its instruction can leave the write out. What lives
+within one ALU clause goes to the clause temporaries first, since they cost no wave.
 """
 
 from __future__ import annotations
@@ -12,13 +13,14 @@ from collections.abc import Iterator
 
 from lanewise.backend.vliw.liveness import Liveness
 from lanewise.backend.vliw.mir import Clause, Node, Part, Temp
+from lanewise.isa.vliw.traits import CLAUSE_TEMPORARIES, GPRS
 
 Ranges = dict[Temp, int]  # Bit n is set if it is live after step n.
 
 
 def assign_registers(body: list[Node]) -> tuple[int, set[Part]]:
     """Gives the number of GPRs, and the parts that need not write."""
-    ranges, unwritten = _live_ranges(Liveness(body))
+    ranges, unwritten, between_clauses = _live_ranges(Liveness(body))
     groups = list({temp.group[0]: temp.group for temp in ranges}.values())
     starts = {temp: (bits & -bits).bit_length() for temp, bits in ranges.items()}
 
@@ -29,6 +31,13 @@ def assign_registers(body: list[Node]) -> tuple[int, set[Part]]:
         return sum(ranges.get(temp, 0).bit_count() for temp in group)
 
     groups.sort(key=start)
+    local = [it for it in groups if not any(ranges.get(t, 0) & between_clauses for t in it)]
+    local = [it for it in local if not it[0].is_array]
+    rows = _first_fit(sorted(local, key=lambda group: -steps(group)), ranges)[1]
+    rows = {temp: row for temp, row in rows.items() if row < CLAUSE_TEMPORARIES}
+    for temp, row in rows.items():
+        temp.register = GPRS - 1 - row
+    groups = [group for group in groups if group[0] not in rows]
     orders = (
         groups,
         sorted(groups, key=lambda group: len(group) == 1),
@@ -61,13 +70,18 @@ def _first_fit(groups: list[list[Temp]], ranges: Ranges) -> tuple[int, dict[Temp
     return max(taken, default=0) // 4 + 1, registers
 
 
-def _live_ranges(liveness: Liveness) -> tuple[Ranges, set[Part]]:
+def _live_ranges(liveness: Liveness) -> tuple[Ranges, set[Part], int]:
+    """Also gives the steps after which no ALU clause goes on."""
     ranges: Ranges = {}
     unwritten: set[Part] = set()
-    first = 0
+    first = within = 0
     for run in liveness.runs:
         steps = [step for clause in run.clauses for step in _steps(clause)]
-        end = first + len(steps) + 1
+        end = first + 1
+        for clause in run.clauses:
+            if clause.packets:
+                within |= (1 << len(clause.packets) - 1) - 1 << end
+            end += len(clause.packets) + len(clause.transfers)
         until = dict.fromkeys(liveness.live_out[run], end)  # The step of each one's last read.
         array_starts: dict[Temp, int] = {}
         for at, (reads, writes) in zip(range(end - 1, first, -1), reversed(steps), strict=True):
@@ -86,7 +100,7 @@ def _live_ranges(liveness: Liveness) -> tuple[Ranges, set[Part]]:
             start = first if temp in entering else array_starts.get(temp, last - 1)
             ranges[temp] = ranges.get(temp, 0) | (1 << last) - (1 << start)
         first = end
-    return ranges, unwritten
+    return ranges, unwritten, ~within
 
 
 def _steps(clause: Clause) -> Iterator[tuple[list[Temp], list[tuple[Temp, Part | None]]]]:

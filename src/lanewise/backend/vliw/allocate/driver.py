@@ -14,8 +14,9 @@ from lanewise.backend.vliw.schedule.pack import pack
 from lanewise.backend.vliw.state import Compilation
 from lanewise.errors import UnsupportedError
 from lanewise.isa.vliw.occupancy import gpr_limit, occupancy
+from lanewise.isa.vliw.traits import CLAUSE_TEMPORARIES
 
-_DWORDS_FOR_PACKING = 12  # What filling slots may add to the fewest dwords that would do.
+_DWORDS_FOR_PACKING = 16  # What filling slots may add to the fewest dwords that would do.
 _FILL = 0.85  # The channels never fill evenly.
 
 
@@ -52,5 +53,5 @@ def _budget(whole: Compilation, fewest: int, limit: int) -> int:
     interface = whole.module.interface
     lanes = None if interface.wiring else interface.workgroup_lanes
     waves = occupancy(target, needed, whole.kernel.lds_bytes, 0, lanes).waves
-    free = min(gpr_limit(target, waves), limit)
+    free = min(gpr_limit(target, waves), limit) + CLAUSE_TEMPORARIES // 2
     return max(fewest, min(fewest + _DWORDS_FOR_PACKING, int(4 * free * _FILL)))

@@ -86,7 +86,7 @@ class _Packer:
         elif isinstance(task.operation, Transfer):
             insort(self._transfers, task, key=lambda it: it.position)
         elif task is not self._test:
-            insort(self._ready, task, key=lambda it: (it.feeds, -it.height, it.position))
+            insort(self._ready, task, key=_priority)
 
     def _release(self, task: Task, strict: bool) -> None:
         for later, is_strict in task.after.items():
@@ -282,6 +282,10 @@ class _Packer:
                 self._ready.remove(task)
             task.waiting += len(copies)
             self._copies += [(move, task) for move in copies]
+
+
+def _priority(task: Task) -> tuple[int, ...]:
+    return task.feeds, -task.height, task.position
 
 
 def _rank(tasks: list[Task]) -> None:
