@@ -86,22 +86,20 @@ def command(
     **options: Any,
 ) -> None:
     """Compile a shader or kernel to machine code."""
-    from lanewise.report.explain.passes import Stopwatch, optional_passes
-
     annotated = source or encodings or live
     if annotated and (emit != "isa" or dump_after):
         raise click.UsageError("--source, --encodings and --live go only with a listing")
     if dump_after and (emit != "isa" or time_passes):
         raise click.UsageError("--dump-after goes with neither --emit nor --time-passes")
     settings = Settings.of(**options)
-    compiler = replace(settings.compiler, disabled_passes=optional_passes(disabled), verify=verify)
+    compiler = replace(settings.compiler, disabled_passes=_optional(disabled), verify=verify)
     settings = replace(settings, compiler=compiler)
     check_output(output, file)
     if dump_after:
         _dump(file, settings, dump_after, output)
         return
-    stopwatch = Stopwatch()
-    watch = stopwatch.start if time_passes else None
+    stopwatch = _stopwatch() if time_passes else None
+    watch = stopwatch.start if stopwatch else None
     if emit in ("ir", "amdil"):
         result: str | bytes = (optimized_ir if emit == "ir" else amd_il)(file, settings, watch)
         finished = perf_counter()
@@ -113,8 +111,22 @@ def command(
         else:
             result = shader.binary if emit == "object" else shader.isa
     write_output(output, result)
-    if time_passes:
+    if stopwatch:
         click.echo(_format_times(stopwatch, finished), err=True, nl=False)
+
+
+def _optional(names: list[str]) -> frozenset[str]:
+    if not names:  # The table of all passes imports every back end.
+        return frozenset()
+    from lanewise.report.explain.passes import optional_passes
+
+    return optional_passes(names)
+
+
+def _stopwatch() -> Stopwatch:
+    from lanewise.report.explain.passes import Stopwatch
+
+    return Stopwatch()
 
 
 def _dump(file: Path, settings: Settings, passes: list[str], output: Path | None) -> None:
