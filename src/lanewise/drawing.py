@@ -38,6 +38,7 @@ def render(
     target: str = "gfx1030",
     checks: bool = True,
     step_budget: int | None = None,
+    executor: str = "auto",
 ) -> Any:
     """Draw on the emulator, and return an array whose first row is the top of the picture.
 
@@ -47,7 +48,7 @@ def render(
     from lanewise.runtime.draw.request import Request
 
     settings = Settings.of(target, color_formats=color_formats)
-    options = emulator_options(checks, step_budget)
+    options = emulator_options(checks, step_budget, executor)
     request = Request(
         size=size,
         outputs=list(output) if isinstance(output, list | tuple) else [output],

@@ -72,10 +72,13 @@ class Settings:
         return Settings(SourceOptions(wave_size=wave, vliw=chip.vliw, **source), compiler, other)
 
 
-def emulator_options(checks: bool, step_budget: int | None) -> Options:
+def emulator_options(checks: bool, step_budget: int | None, executor: str) -> Options:
+    from lanewise.emulator.choice import EXECUTORS
     from lanewise.emulator.dispatch import Options
 
-    options = Options(checks=checks)
+    if executor not in EXECUTORS:
+        raise BindingError(f"executor takes one of {', '.join(EXECUTORS)}, not {executor!r}")
+    options = Options(checks=checks, executor=executor)
     if step_budget is not None:
         if not isinstance(step_budget, int) or step_budget < 1:
             raise BindingError(f"step_budget takes a positive integer, not {step_budget!r}")

@@ -90,6 +90,7 @@ class Shader:
         offset: int | Sequence[int] | None = None,
         checks: bool = True,
         step_budget: int | None = None,
+        executor: str = "auto",
         check_races: bool = False,
         profile: bool = False,
         trace: int | Sequence[int] | None = None,
@@ -99,6 +100,7 @@ class Shader:
         `local` is the workgroup size of an OpenCL kernel that declares none, and `offset` its
         global offset. Returns the counts of executed instructions, with a `.profile` if that was
         asked for. `trace` names a work-item, whose every step goes to standard output.
+        `executor` forces "native" or "numpy".
         """
         from lanewise.report.profile.instruments import Instruments
         from lanewise.runtime.grid import make_grid
@@ -108,7 +110,7 @@ class Shader:
         if interface_of(self).wiring is not None:
             problem = f"this is a {interface_of(self).stage} shader; draw with it, using render"
             raise InputError(problem, Location(self._file))
-        options = emulator_options(checks, step_budget)
+        options = emulator_options(checks, step_budget, executor)
 
         def run_once(values: Mapping[Any, object], groups: int | Sequence[int]) -> Counts:
             grid = make_grid(interface_of(self), groups, local, offset)

@@ -11,6 +11,13 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)  # A bad path is wrong input, not wrong usage.
 
+executor_option = click.option(
+    "--executor",
+    type=click.Choice(["auto", "native", "numpy"]),
+    default="auto",
+    show_default=True,
+    help="native is fast and numpy checks more; auto goes by the size of the run.",
+)
 target_option = click.option(
     "-t",
     "--target",

@@ -12,7 +12,7 @@ from lanewise.api.loading import is_code_object, load
 from lanewise.api.settings import Settings
 from lanewise.api.shader import Shader, interface_of
 from lanewise.cli.files import check_output, write_files
-from lanewise.cli.options import PATH, parse_pairs, source_options, target_option
+from lanewise.cli.options import PATH, executor_option, parse_pairs, source_options, target_option
 from lanewise.drawing import compile_stages, render
 from lanewise.errors import InputError, Location
 
@@ -82,6 +82,7 @@ def _parse_numbers(_: click.Context, __: click.Parameter, text: str) -> list[flo
 @click.option(
     "--step-budget", type=click.IntRange(1), metavar="N", help="Stop a wave that takes more steps."
 )
+@executor_option
 @target_option
 @source_options
 def command(
@@ -108,7 +109,7 @@ def command(
         raise click.UsageError("--stage and --link do not go with render; see --vertex")
     _check_files(list(files.values()), [fragment, *filter(None, [vertex])])
     names = "size time vertices instances topology cull depth_test clear convention step_budget"
-    state = {name: options.pop(name) for name in names.split()}
+    state = {name: options.pop(name) for name in (*names.split(), "executor")}
     settings = Settings.of(**options)
     shaders = compile_stages(
         _stage(fragment, options["entry"]),

@@ -13,7 +13,14 @@ from lanewise.api.loading import is_code_object, load
 from lanewise.api.settings import Settings
 from lanewise.api.shader import interface_of
 from lanewise.cli.files import check_output, write_files, write_output
-from lanewise.cli.options import PATH, Command, parse_pairs, source_options, target_option
+from lanewise.cli.options import (
+    PATH,
+    Command,
+    executor_option,
+    parse_pairs,
+    source_options,
+    target_option,
+)
 
 
 def _parse_extent(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -51,6 +58,7 @@ def _extent_option(name: str, help: str, **more: Any) -> Callable[[Command], Com
 @click.option(
     "--step-budget", type=click.IntRange(1), metavar="N", help="Stop a run that takes more steps."
 )
+@executor_option
 @target_option
 @source_options
 def command(
@@ -65,6 +73,7 @@ def command(
     profile: bool,
     trace: list[int] | None,
     step_budget: int | None,
+    executor: str,
     **options: Any,
 ) -> None:
     """Run a source or a code object on the emulator.
@@ -100,6 +109,7 @@ def command(
         offset=offset,
         checks=not no_checks,
         step_budget=step_budget,
+        executor=executor,
         check_races=check_races,
         profile=profile,
         trace=trace,

@@ -63,6 +63,17 @@ _CONDITIONAL: dict[str, Combine] = {
 OPERATIONS = frozenset({"sub", *_ASSOCIATIVE, *_SEQUENTIAL, *_CONDITIONAL})
 
 
+def updated(operation: str, old: Array, data: Array, second: Array) -> Array:
+    """What one lane's operation leaves in memory."""
+    if operation == "sub":
+        return old - data
+    if operation in _ASSOCIATIVE:
+        return _ASSOCIATIVE[operation](old, data)
+    if operation in _CONDITIONAL:
+        return np.where(_CONDITIONAL[operation](old, second), data, old)
+    return _SEQUENTIAL[operation](old, data, second)
+
+
 def apply(
     space: Space, addresses: Array, operation: str, data: Array, compare: Array | None = None
 ) -> Array:

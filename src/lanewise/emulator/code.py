@@ -102,7 +102,7 @@ def _failing(step: Step, message: str) -> Step:
     def run(w: Waves) -> None:
         raise Fault(message)
 
-    step.run, step.ends_block, step.touched = run, True, 0
+    step.run, step.failure, step.ends_block, step.touched = run, message, True, 0
     return step
 
 

@@ -72,6 +72,7 @@ class Executor(Scheduler[Waves]):
         tally[0] += w.shape[0]
         tally[1] += w.active_count
         w.steps += len(block.steps)
+        self._spend(len(block.steps), w)
         w.pc = block.end
         try:
             if batch.checks:
@@ -98,15 +99,9 @@ class Executor(Scheduler[Waves]):
             w.exec_changed()
 
     def _first_visit(self, block: Block, w: Waves) -> list[int]:
-        vgprs, sgprs = self._allocation
-        forbidden = -1 << VGPR0 + vgprs | span(sgprs, VCC - sgprs)
-        if w.batch.checks and block.touched & forbidden:
-            step = next(step for step in block.steps if step.touched & forbidden)
-            number = members(step.touched & forbidden)[-1]
-            limit = f"{vgprs} VGPRs" if number >= VGPR0 else f"{sgprs} SGPRs"
-            name = undefined.register_name(number)
-            fault = Fault(f"{name} is beyond the {limit} that the kernel allocates")
-            raise self._explain(fault, w, step)
+        for step in block.steps if w.batch.checks else ():
+            if fault := beyond_allocation(step.touched, self._allocation):
+                raise self._explain(fault, w, step)
         return self._tallies.setdefault(block, [0, 0])
 
     def _pause(self, w: Waves) -> None:
@@ -119,3 +114,14 @@ class Executor(Scheduler[Waves]):
 
     def _barrier_of(self, w: Waves) -> int:
         return w.pc - _BARRIER_BYTES
+
+
+def beyond_allocation(registers: int, allocation: Allocation) -> Fault | None:
+    vgprs, sgprs = allocation
+    forbidden = registers & (-1 << VGPR0 + vgprs | span(sgprs, VCC - sgprs))
+    if not forbidden:
+        return None
+    number = members(forbidden)[-1]
+    limit = f"{vgprs} VGPRs" if number >= VGPR0 else f"{sgprs} SGPRs"
+    name = undefined.register_name(number)
+    return Fault(f"{name} is beyond the {limit} that the kernel allocates")

@@ -94,60 +94,62 @@ class Launch:
     grid: Triple
     pointers: dict[Input, int]
 
+    @property
+    def mode(self) -> Mode:
+        return Mode.at_launch(self.descriptor.resources1, self.target)
+
     def waves(self, batch: Batch) -> Waves:
         """All of the batch's waves, at the kernel's first instruction."""
-        ids, mode = np.arange(batch.waves), Mode.at_launch(self.descriptor.resources1, self.target)
-        workgroup, wave = np.divmod(ids[:, None], batch.waves_per_workgroup)
+        timing = Timing.at_launch(self.target)
+        waves = Waves(batch, np.arange(batch.waves), self.entry, self.mode, timing)
+        for number, value in self.registers(batch).items():
+            shape = (batch.workgroups, batch.waves_per_workgroup, value.shape[2])
+            waves.set(number, np.broadcast_to(value, shape).reshape(batch.waves, -1))
+        waves.exec_changed()
+        occupied = waves.active[:, 0]
+        return waves if occupied.all() else waves.part(occupied.nonzero()[0])
+
+    def registers(self, batch: Batch) -> dict[int, Array]:
+        """Dwords by workgroup, wave and lane. An axis along which they are equal has length 1."""
+        workgroup = np.arange(batch.workgroups)[:, None, None]
+        wave = np.arange(batch.waves_per_workgroup)[:, None]
         group_id = _coordinates(batch.first_workgroup + workgroup, self.groups)
         # The last group along an axis is smaller if the grid ends within it.
         shape = [
-            np.minimum(size, total - index * size)
+            np.minimum(size, total - index * size) if total % size else size
             for size, total, index in zip(self.local, self.grid, group_id, strict=True)
         ]
         item = wave * batch.lanes + np.arange(batch.lanes)
         exists = item < shape[0] * shape[1] * shape[2]
-
-        waves = Waves(batch, ids, self.entry, mode, Timing.at_launch(self.target))
-        mask = pack_mask(exists)
-        waves.set(EXEC, mask[:, :1])
-        waves.set(EXEC + 1, mask[:, 1:] if batch.lanes == 64 else 0)
+        mask = pack_mask(exists.reshape(-1, batch.lanes)).reshape(*exists.shape[:-1], -1)
+        values = {EXEC: mask[..., :1], EXEC + 1: mask[..., 1:] if batch.lanes == 64 else 0}
         dimensions = (self.descriptor.resources2 >> 11 & 3) + 1
         local_ids = _coordinates(item, shape)[:dimensions]
         if self.target.has(Feature.PACKED_LOCAL_IDS):
             local_ids = [sum(local_id << 10 * axis for axis, local_id in enumerate(local_ids))]
-        for axis, local_id in enumerate(local_ids):
-            waves.set(VGPR0 + axis, local_id)
-        self._set_sgprs(waves, group_id, wave)
-        waves.exec_changed()
-        occupied = exists[:, 0]
-        return waves if occupied.all() else waves.part(occupied.nonzero()[0])
+        values.update(enumerate(local_ids, VGPR0))
+        values.update(self._sgprs(batch, group_id, workgroup, wave))
+        return {number: np.array(value, ndmin=3).astype(U32) for number, value in values.items()}
 
-    def _set_sgprs(self, waves: Waves, group_id: Sequence[Array], wave: Array) -> None:
-        batch, descriptor = waves.batch, self.descriptor
-        target = self.target
-        words = user_words(descriptor, target, batch, self.pointers)
+    def _sgprs(
+        self, batch: Batch, group_id: Sequence[Array], workgroup: Array, wave: Array
+    ) -> dict[int, Array]:
+        descriptor, target, waves = self.descriptor, self.target, batch.waves_per_workgroup
         user_count = descriptor.resources2 >> 1 & 31
-        for number, word in enumerate(words[:user_count]):
-            waves.set(number, word)
+        values = dict(enumerate(user_words(descriptor, target, batch, self.pointers)[:user_count]))
+        wave_bytes = batch.lanes * batch.scratch_bytes
         system = {
-            Input.GROUP_ID_X: group_id[0],
-            Input.GROUP_ID_Y: group_id[1],
-            Input.GROUP_ID_Z: group_id[2],
-            Input.GROUP_INFO: (wave == 0) << 31
-            | wave << 20
-            | wave << 6
-            | batch.waves_per_workgroup,
-            Input.SCRATCH_WAVE_OFFSET: waves.ids[:, None] * (batch.lanes * batch.scratch_bytes),
+            **dict(zip(_GROUP_IDS, group_id, strict=True)),
+            Input.GROUP_INFO: (wave == 0) << 31 | wave << 20 | wave << 6 | waves,
+            Input.SCRATCH_WAVE_OFFSET: (workgroup * waves + wave) * wave_bytes if wave_bytes else 0,
         }
         if target.has(Feature.ARCHITECTED_SCRATCH):
-            set_flat_scratch(waves, system.pop(Input.SCRATCH_WAVE_OFFSET))
+            values |= flat_scratch_words(system.pop(Input.SCRATCH_WAVE_OFFSET))
         if target.has(Feature.ARCHITECTED_GROUP_IDS):
             x, y, z = (system.pop(kind) for kind in _GROUP_IDS)
-            for number, value in ((7, z << 16 | y), (8, wave << 25), (9, x)):
-                waves.set(TTMP0 + number, value)
+            values.update(enumerate((z << 16 | y, wave << 25, x), TTMP0 + 7))
         enabled = (kind for kind in system if descriptor.resources2 >> _SYSTEM_INPUT_BITS[kind] & 1)
-        for number, kind in enumerate(enabled, user_count):
-            waves.set(number, system[kind].astype(U32))
+        return values | {number: system[kind] for number, kind in enumerate(enabled, user_count)}
 
 
 def user_words(
@@ -169,10 +171,9 @@ def user_words(
     ]
 
 
-def set_flat_scratch(waves: Waves, offsets: Array) -> None:
+def flat_scratch_words(offsets: Array) -> dict[int, Array]:
     address = SCRATCH_ADDRESS + offsets
-    waves.set(FLAT_SCRATCH, address.astype(U32))
-    waves.set(FLAT_SCRATCH + 1, address >> 32)
+    return {FLAT_SCRATCH: address & 0xFFFFFFFF, FLAT_SCRATCH + 1: address >> 32}
 
 
 def _coordinates(index: Array, shape: Sequence[int] | Sequence[Array]) -> list[Array]:

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from lanewise.emulator.vector import F64, FORMATS, I64, Type, Vector
+from lanewise.emulator.vector import F64, FORMATS, I64, Type, Vector, overridable
 
 
 class Rounding(IntEnum):
@@ -30,6 +30,7 @@ _SAFE_PRODUCT = 2.0**-900
 _OUT_OF_REACH = 200  # An addend this many binades from the product is sticky, or is the result.
 
 
+@overridable
 def fma(
     a: Vector, b: Vector, c: Vector, rounding: Rounding = Rounding.NEAREST, scale: Vector = None
 ) -> Vector:
@@ -42,9 +43,8 @@ def fma(
             return result
         a, b, c, scale = np.broadcast_arrays(np.atleast_2d(a), b, c, 0 if scale is None else scale)
         return _fma_double(a, b, c, rounding, scale)
-    product, addend = a.astype(F64) * b.astype(F64), c.astype(F64)
     if simple:
-        total = product + addend
+        total = a.astype(F64) * b.astype(F64) + c.astype(F64)
         result = total.astype(a.dtype)
         # Rounding twice can differ only where the first lands exactly between two results.
         tail = total.view(I64) & _BELOW_A_TIE
@@ -52,7 +52,14 @@ def fma(
             return result
         if not np.count_nonzero(np.logical_not(tail) & (result != total)):
             return result
-    total = _add_to_odd(product, addend)
+    return fma_in_doubles(a, b, c, rounding, scale)
+
+
+def fma_in_doubles(
+    a: Vector, b: Vector, c: Vector, rounding: Rounding, scale: Vector = None
+) -> Vector:
+    """For halves and floats, whose products are exact there."""
+    total = _add_to_odd(a.astype(F64) * b.astype(F64), c.astype(F64))
     return narrow(total if scale is None else np.ldexp(total, scale), a.dtype, rounding)
 
 

@@ -7,10 +7,12 @@ stands aside until all others have had a turn, so a spin lock starves nobody.
 
 from __future__ import annotations
 
+import math
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
+from lanewise.emulator.choice import STEP_OVERHEAD, OutgrownError
 from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.waves import Batch, Status
 from lanewise.errors import ExecutionError
@@ -43,6 +45,7 @@ W = TypeVar("W", bound=Group)
 
 class Scheduler(Generic[W]):
     def __init__(self, step_budget: int) -> None:
+        self.allowance = math.inf  # The work after which to leave the run to the native executor.
         self._step_budget = step_budget
         self._ready: dict[tuple[int, Any], list[W]] = {}
         self._aside: list[W] = []
@@ -90,10 +93,12 @@ class Scheduler(Generic[W]):
             self._at_barrier.append(w)
 
     def _exhausted(self) -> Fault:
-        return Fault(
-            f"the step budget is exhausted: a wave has run more than "
-            f"{self._step_budget:,} instructions{self._who_waits()}"
-        )
+        return exhausted(self._step_budget, self._waiting_barrier())
+
+    def _spend(self, instructions: int, w: W) -> None:
+        self.allowance -= instructions * (STEP_OVERHEAD + len(w.ids) * w.batch.lanes)
+        if self.allowance < 0:
+            raise OutgrownError
 
     def _resume(self) -> bool:
         """Called when nothing is ready. False once every wave has ended."""
@@ -129,11 +134,7 @@ class Scheduler(Generic[W]):
         differs = (others >= 0) & (others != self._barrier_of(w))
         if differs.any():
             row = int(differs.argmax())
-            fault = Fault(
-                f"the barrier cannot complete: another wave of the workgroup waits at a "
-                f"different one, at {others[row]:#x}",
-                row * w.batch.lanes,
-            )
+            fault = differing_barriers(others[row], row * w.batch.lanes)
             raise self._blame(fault, w, self._barrier_of(w))
 
     def _check_progress(self) -> None:
@@ -141,12 +142,24 @@ class Scheduler(Generic[W]):
         first = self._aside[0]
         state = (first.batch.stores, [(w.pc, w.state()) for w in self._aside])
         if state == self._last_round:
-            fault = Fault(f"an endless loop would exhaust any step budget{self._who_waits()}")
+            meanwhile = _meanwhile(self._waiting_barrier())
+            fault = Fault(f"an endless loop would exhaust any step budget{meanwhile}")
             raise self._blame(fault, first, first.pc)
         self._last_round = state
 
-    def _who_waits(self) -> str:
-        if not self._at_barrier:
-            return ""
-        address = self._barrier_of(self._at_barrier[0])
-        return f"; meanwhile the barrier at {address:#x} cannot complete"
+    def _waiting_barrier(self) -> int | None:
+        return self._barrier_of(self._at_barrier[0]) if self._at_barrier else None
+
+
+def exhausted(budget: int, barrier: int | None) -> Fault:
+    spent = f"a wave has run more than {budget:,} instructions"
+    return Fault(f"the step budget is exhausted: {spent}{_meanwhile(barrier)}")
+
+
+def differing_barriers(other: int, element: int) -> Fault:
+    cause = f"another wave of the workgroup waits at a different one, at {other:#x}"
+    return Fault(f"the barrier cannot complete: {cause}", element)
+
+
+def _meanwhile(barrier: int | None) -> str:
+    return "" if barrier is None else f"; meanwhile the barrier at {barrier:#x} cannot complete"

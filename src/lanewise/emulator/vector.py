@@ -2,13 +2,14 @@
 
 A vector is a typed value for each lane of each wave. Semantics use Python's operators, which wrap
 for integers and round to nearest for floats, and the functions here and in `rounding`. They never
-index a vector or branch on one, so another executor can trace them.
+index a vector or branch on one, so the native executor can trace them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,31 @@ I8, I16, I32, I64 = (np.dtype(f"i{size}") for size in (1, 2, 4, 8))
 F16, F32, F64 = (np.dtype(f"f{size}") for size in (2, 4, 8))
 UNSIGNED = {1: U8, 2: U16, 4: U32, 8: U64}
 SIGNED = {1: I8, 2: I16, 4: I32, 8: I64}
+
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Traced:
+    """A vector of the native executor's. NumPy's functions defer to it by their own protocols."""
+
+    __slots__ = ()
+
+    def override(self, function: object, *arguments: Any, **keywords: Any) -> Any:
+        raise NotImplementedError
+
+
+def overridable(function: _Function) -> _Function:
+    """Marks a function that needs real arrays, and leaves it to any argument that is traced."""
+
+    @wraps(function)
+    def dispatch(*arguments: Any, **keywords: Any) -> Any:
+        for argument in arguments:
+            if isinstance(argument, Traced):
+                return argument.override(dispatch, *arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return dispatch  # type: ignore[return-value]
 
 
 class FloatFormat(NamedTuple):
@@ -51,7 +77,7 @@ round_even: Callable[[Vector], Vector] = np.rint
 sqrt: Callable[[Vector], Vector] = np.sqrt
 exp2: Callable[[Vector], Vector] = np.exp2
 log2: Callable[[Vector], Vector] = np.log2
-sin: Callable[[Vector], Vector] = np.sin
+sin: Callable[[Vector], Vector] = np.sin  # Of at most a quarter of a turn.
 count_ones: Callable[[Vector], Vector] = np.bitwise_count
 
 _SMALLEST_NORMAL = {dtype: np.array(form.smallest_normal, dtype) for dtype, form in FORMATS.items()}
@@ -88,21 +114,25 @@ def signed(x: Vector) -> Vector:
     return x.view(SIGNED[x.itemsize])
 
 
-def lookup(table: tuple[int, ...], index: Vector) -> Vector:
-    """Unsigned 64-bit entries of a constant table."""
-    return np.array(table, U64)[index]
+@overridable
+def lookup(table: Any, index: Vector) -> Vector:
+    """Entries of a constant array, or of a tuple of unsigned 64-bit numbers."""
+    return np.asarray(table, getattr(table, "dtype", U64))[index]
 
 
+@overridable
 def unless_none(needed: Vector, otherwise: Vector, compute: Callable[[], Vector]) -> Vector:
     """`select(needed, compute(), otherwise)` for a case that is rare and costly."""
     return select(needed, compute(), otherwise) if np.count_nonzero(needed) else otherwise
 
 
+@overridable
 def reverse_bits(x: Vector) -> Vector:
     swapped = np.ascontiguousarray(x.byteswap())
     return _REVERSED_BYTES[swapped.view(U8)].view(x.dtype).reshape(x.shape)
 
 
+@overridable
 def bit_length(x: Vector) -> Vector:
     """The bits needed to write an unsigned integer, as I32."""
     if x.itemsize < 8:
@@ -145,10 +175,14 @@ def exponent_field(x: Vector) -> Vector:
     return cast(bits(x) >> fraction_bits, I32) & (2 * bias + 1)
 
 
+@overridable
 def flush(x: Vector) -> Vector:
     """Denormals become zeros of the same sign."""
     tiny = abs(x) < _SMALLEST_NORMAL[x.dtype]
-    return x * ~tiny if np.count_nonzero(tiny) else x
+    if not np.count_nonzero(tiny):
+        return x
+    word = bits(x)  # A product with zero or one would also quieten NaNs.
+    return bitcast(word ^ (word & (1 << width(x) - 1) - 1) * tiny, x.dtype)
 
 
 def quiet(x: Vector) -> Vector:

@@ -15,7 +15,7 @@ from lanewise.errors import ExecutionError
 
 _ANY_MODE = Mode(0xF0)
 _NO_FALL_THROUGH = ("s_branch", "s_endpgm", "s_setpc_b64", "s_trap", "s_code_end")
-_CALLS = ("s_swappc_b64", "s_call_b64")
+CALLS = ("s_swappc_b64", "s_call_b64")
 
 
 def verify(code_object: CodeObject) -> None:
@@ -30,10 +30,10 @@ def verify(code_object: CodeObject) -> None:
     functions = (symbol.address for symbol in code_object.symbols if symbol.is_code)
     for entry in sorted({*lanes, *functions}):
         code = code_of(code_object, lanes.get(entry) or lanes[code_object.kernels[0].entry])
-        _explore(code_object, code, entry)
+        explore(code_object, code, entry)
 
 
-def _explore(code_object: CodeObject, code: Code, entry: int) -> None:
+def explore(code_object: CodeObject, code: Code, entry: int) -> None:
     idle = Timing.at_launch(code_object.target)
     reaching, worklist = {entry: idle}, [entry]
     while worklist:
@@ -45,11 +45,11 @@ def _explore(code_object: CodeObject, code: Code, entry: int) -> None:
             block = code.block(pc, _ANY_MODE, worklist[0] if worklist else None, None)
             for step in block.steps:
                 address, name = step.address, step.name
-                timing = idle if name in _CALLS else timing.after(step)
+                timing = idle if name in CALLS else timing.after(step)
         except Fault as fault:
             message = f"{fault.message} ({name} at {address:#x})"
             raise ExecutionError(message, code_object.location(address)) from None
-        for successor in _successors(block):
+        for successor in successors(block):
             known = reaching.get(successor)
             joined = timing if known is None else known.join(timing)
             if (
@@ -61,7 +61,7 @@ def _explore(code_object: CodeObject, code: Code, entry: int) -> None:
                 heappush(worklist, successor)
 
 
-def _successors(block: Block) -> Iterator[int]:
+def successors(block: Block) -> Iterator[int]:
     last = block.steps[-1]
     if last.jump is not None:
         yield last.jump

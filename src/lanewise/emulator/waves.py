@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lanewise.emulator.memory import Array, Memory, Storage
 from lanewise.emulator.mode import Mode
-from lanewise.emulator.vector import BOOL, U8, U32
+from lanewise.emulator.vector import BOOL, U8, U32, overridable
 from lanewise.isa.instruction import EXEC, NULL, VGPR0
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SCRATCH_CONTENTS = 1 << 254
 OTHER_LANES = 1 << 255
 VGPRS = -1 << VGPR0
-_REGISTERS = (1 << VGPR0 + 256) - 1 & ~(SCRATCH_CONTENTS | OTHER_LANES | 1 << NULL)
+REGISTERS = (1 << VGPR0 + 256) - 1 & ~(SCRATCH_CONTENTS | OTHER_LANES | 1 << NULL)
 
 POISON = 0xBAADF00D  # What a register holds before it is written.
 # In two imagined runs it holds every other bit, and zero. See `checks.undefined`.
@@ -45,18 +45,43 @@ def members(registers: int) -> list[int]:
     return numbers
 
 
+@overridable
 def unpack_mask(words: Array) -> Array:
     """From one or two dwords for each wave to a Boolean for each lane."""
     return np.unpackbits(np.ascontiguousarray(words).view(U8), 1, bitorder="little").view(BOOL)
 
 
+@overridable
 def pack_mask(lanes: Array) -> Array:
     return np.ascontiguousarray(np.packbits(lanes, 1, bitorder="little")).view(U32)
 
 
+@overridable
 def whole_quads(lanes: Array) -> Array:
     """All four lanes of each quad that has any."""
     return np.repeat(np.ascontiguousarray(lanes).view(U32) != 0, 4, 1)
+
+
+@overridable
+def first_lane(lanes: Array) -> Array:
+    """For each wave, the lowest that is set, or 0."""
+    return lanes.argmax(1)[:, None]
+
+
+@overridable
+def from_lanes(values: Array, sources: Array) -> Array:
+    """For each wave, the elements that its row of `sources` names."""
+    if len(sources) == 1:
+        return values.take(sources[0], 1)
+    return values.reshape(-1).take(sources + np.arange(0, values.size, values.shape[1])[:, None])
+
+
+@overridable
+def to_lanes(values: Array, targets: Array, chosen: Array) -> Array:
+    """The chosen lanes send their dwords, in order. A lane that is sent none gets zero."""
+    received = np.zeros(values.shape, U32)
+    received[chosen.nonzero()[0], targets[chosen]] = values[chosen]
+    return received
 
 
 @lru_cache(maxsize=16)
@@ -77,7 +102,7 @@ class Registers(dict[int, Array]):
         return _poison(self.shape[0], self.shape[1] if number >= VGPR0 else 1)
 
 
-@dataclass(slots=True)
+@dataclass
 class Batch:
     """Whole workgroups that run at once. Their waves are numbered from 0, a group at a time."""
 
@@ -94,16 +119,21 @@ class Batch:
     observers: Sequence[Observer]
     stage: Stage | None = None  # Of vertex and pixel waves.
     stores: int = 0
-    lds: Storage = field(init=False)
-    scratch: Storage = field(init=False)
     scratch_doubts: list[Storage] = field(default_factory=list)
-    last_lds_stores: Array = field(init=False)  # Each lane's offset in `lds`, or -1.
     unfinished_lds_stores: Array | None = None  # For each dword, the wave that stores it, or -1.
 
-    def __post_init__(self) -> None:
-        self.lds = _poisoned(self.workgroups * self.lds_stride)
-        self.scratch = _poisoned(self.waves * self.lanes * self.scratch_bytes)
-        self.last_lds_stores = np.full((self.waves, self.lanes), -1)
+    @cached_property
+    def lds(self) -> Storage:
+        return _poisoned(self.workgroups * self.lds_stride)
+
+    @cached_property
+    def scratch(self) -> Storage:
+        return _poisoned(self.waves * self.lanes * self.scratch_bytes)
+
+    @cached_property
+    def last_lds_stores(self) -> Array:
+        """Each lane's offset in `lds`, or -1."""
+        return np.full((self.waves, self.lanes), -1)
 
     @property
     def waves(self) -> int:
@@ -167,7 +197,7 @@ class Waves:
         self.steps = 0
         self.registers = Registers()
         self.registers.shape = self.shape
-        self.tainted = _REGISTERS if batch.checks else 0  # Registers with any undefined bit.
+        self.tainted = REGISTERS if batch.checks else 0  # Registers with any undefined bit.
         self.doubts: dict[int, Array] = {}  # A tainted register that is not here is fresh.
         self.world: int | None = None  # Which imagined run is being evaluated, if one is.
 
@@ -176,6 +206,27 @@ class Waves:
         self.registers[number] = np.empty_like(self.registers[number])
         self.registers[number][...] = value
         self.tainted &= ~(1 << number)
+
+    def write_active(self, number: int, value: Array) -> None:
+        if not self.full:
+            old = self.registers[number]
+            value = (value ^ old) & self.active_bits ^ old  # Several times as fast as `where`.
+        elif value.shape != self.shape:
+            value = self.spread(value)
+        self.registers[number] = value
+
+    def write_scalar(self, number: int, value: Array) -> None:
+        shape = (self.shape[0], 1)
+        self.registers[number] = value if value.shape == shape else np.full(shape, value)
+
+    def branch(self, condition: Array, when_set: int, when_clear: int) -> None:
+        count = np.count_nonzero(condition)
+        if count == 0:
+            self.pc = when_clear
+        elif count == len(condition):
+            self.pc = when_set
+        else:
+            self.targets = np.where(condition, when_set, when_clear)
 
     def exec_changed(self) -> None:
         words = self.registers[EXEC]

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Input
 from lanewise.emulator.checks.timing import Timing
+from lanewise.emulator.choice import Choice
 from lanewise.emulator.code import code_of
-from lanewise.emulator.counts import Counts
 from lanewise.emulator.dispatch import BATCH_BYTES, BATCH_LANES, PAGE, SCALAR_UNITS, Options
 from lanewise.emulator.executor import Executor
 from lanewise.emulator.graphics.stage import Stage
-from lanewise.emulator.launch import KernelDescriptor, set_flat_scratch, user_words
+from lanewise.emulator.launch import KernelDescriptor, flat_scratch_words, user_words
 from lanewise.emulator.memory import Array, Fault, Memory
 from lanewise.emulator.mode import Mode
 from lanewise.emulator.translate.step import Step
@@ -23,10 +25,17 @@ from lanewise.errors import ExecutionError
 from lanewise.isa.instruction import EXEC
 from lanewise.isa.targets import Feature
 
+if TYPE_CHECKING:
+    from lanewise.emulator.native.gcn.executor import NativeExecutor
+
+_NATIVE_BATCH_LANES = 1 << 17
+
 Name = Callable[[int], str]  # What a lane of the launch stands for, such as "pixel (3, 4)".
 
 
 class Program:
+    """`items` says roughly how many vertices or pixels are to come."""
+
     def __init__(
         self,
         code: CodeObject,
@@ -34,6 +43,7 @@ class Program:
         memory: Memory,
         arguments: int,
         options: Options,
+        items: int,
     ) -> None:
         self.interface = kernel.kernel.interface
         assert self.interface.wiring is not None
@@ -43,7 +53,10 @@ class Program:
         self._descriptor = descriptor = KernelDescriptor.unpack(code.image, kernel.descriptor)
         self._entry = kernel.descriptor + descriptor.entry_offset
         self.lanes = descriptor.lanes(self.target)
-        most = min(BATCH_LANES, BATCH_BYTES // (descriptor.scratch_bytes + 1))
+        self._choice = Choice(options.executor, options.observers, items, kernel.code_bytes)
+        self._mode = Mode.at_launch(descriptor.resources1, self.target)
+        most = _NATIVE_BATCH_LANES if self._choice.is_native else BATCH_LANES
+        most = min(most, BATCH_BYTES // (descriptor.scratch_bytes + 1))
         self.batch_waves = max(most // self.lanes, 1)
         self._base = memory.allocate("the code object", len(code.image) + PAGE, False, PAGE)
         memory.write(self._base, bytes(code.load(self._base)))
@@ -55,8 +68,14 @@ class Program:
         )
         self._name: Name = str
 
-    def counts(self) -> Counts:
-        return self._executor.counts()
+    @cached_property
+    def _native(self) -> NativeExecutor:
+        from lanewise.emulator.native.gcn.executor import NativeExecutor
+
+        allocation = self._descriptor.allocation(self.target)
+        return NativeExecutor(
+            self._code, allocation, self._entry, self._mode, self._options, self._explain
+        )
 
     def batches(self, lanes: int) -> Iterator[slice]:
         step = self.batch_waves * self.lanes
@@ -85,14 +104,15 @@ class Program:
             observers=self._options.observers,
             stage=stage,
         )
-        mode = Mode.at_launch(descriptor.resources1, self.target)
-        waves = Waves(batch, np.arange(count), self._entry, mode, Timing.at_launch(self.target))
+        timing = Timing.at_launch(self.target)
+        waves = Waves(batch, np.arange(count), self._entry, self._mode, timing)
         words = user_words(descriptor, self.target, batch, {Input.ARGUMENT_POINTER: self.arguments})
         for number, word in enumerate(words[: self.user_sgprs], first_sgpr):
             waves.set(number, word)
         offsets = waves.ids[:, None] * (self.lanes * batch.scratch_bytes)
         if self.target.has(Feature.ARCHITECTED_SCRATCH):
-            set_flat_scratch(waves, offsets)
+            for number, word in flat_scratch_words(offsets).items():
+                waves.set(number, word)
         elif batch.scratch_bytes:
             waves.set(self.user_sgprs + stage.is_pixel, offsets)
         return waves
@@ -109,18 +129,34 @@ class Program:
             mask = pack_mask(lanes_on)
             waves.set(EXEC, mask[:, :1])
             waves.set(EXEC + 1, mask[:, 1:] if self.lanes == 64 else 0)
-        waves.exec_changed()
         self._name = name
         for observer in batch.observers:
             observer.starting(batch)
         self.memory.watch_stores = batch.checks
+        registers = {number: value[:, None] for number, value in waves.registers.items()}
+
+        def natively() -> None:
+            stage.reset()
+            self._native.run(batch, registers, batch.workgroups)
+
         try:
             with np.errstate(all="ignore"):
-                self._executor.run(waves)
+                on_numpy = partial(self._run_on_numpy, batch, registers)
+                self._choice.run(self.memory, self._executor, on_numpy, natively)
         finally:
             self.memory.forget_stores()
         unfinished = ~stage.done[:, None] & stage.live
         self.require_none(batch, unfinished, "its wave has ended with no export marked done")
+
+    def _run_on_numpy(self, batch: Batch, registers: dict[int, Array]) -> None:
+        assert batch.stage is not None
+        batch.stage.reset()
+        timing = Timing.at_launch(self.target)
+        waves = Waves(batch, np.arange(batch.waves), self._entry, self._mode, timing)
+        for number, value in registers.items():
+            waves.set(number, value[:, 0])
+        waves.exec_changed()
+        self._executor.run(waves)
 
     def require_none(self, batch: Batch, culprits: Array, problem: str) -> None:
         if culprits.any():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lanewise.emulator.memory import Array
+from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.vector import U32
 from lanewise.emulator.waves import POISON
 
@@ -41,6 +41,10 @@ class Stage:
     survivors: Array = field(init=False)  # The live lanes that were on at that export.
 
     def __post_init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.exports.clear()
         self.done = np.zeros(len(self.live), bool)
         self.survivors = np.zeros_like(self.live)
 
@@ -49,8 +53,24 @@ class Stage:
             self.exports[target] = Export(self.live.shape)
         return self.exports[target]
 
+    def parameter(self, waves: Array, slot: int, channel: int, part: Array, m0: Array) -> Array:
+        """The bits of P0, P10 or P20 for each lane's primitive."""
+        if self.parameters is None or self.primitives is None or slot >= len(self.parameters):
+            raise Fault(f"attr{slot} is not among the parameters that the shader is given")
+        if np.count_nonzero(m0 != primitive_mask(waves)):
+            raise lost_parameters()
+        return self.parameters[slot, channel][part, self.primitives[waves]]
+
     def is_ring(self, addresses: Array) -> bool:
         return len(addresses) > 0 and int(addresses[0]) in self.ring
+
+
+def lost_parameters(lane: int | None = None) -> Fault:
+    return Fault("M0 does not hold the primitive mask, so the parameters cannot be found", lane)
+
+
+def late_export(lane: int | None = None) -> Fault:
+    return Fault("an export follows the one that was marked done", lane)
 
 
 def primitive_mask(waves: Array) -> Array:

@@ -10,7 +10,7 @@ import math
 from functools import cache
 
 from lanewise.emulator import vector
-from lanewise.emulator.rounding import fma
+from lanewise.emulator.rounding import Rounding, fma
 from lanewise.emulator.semantics.table import define
 from lanewise.emulator.vector import (
     F32,
@@ -63,7 +63,8 @@ def _scale(x: Vector, denominator: Vector, numerator: Vector) -> tuple[Vector, V
 def _last_step(a: Vector, b: Vector, quotient: Vector, scaled: Vector) -> Vector:
     def undo_scale() -> Vector:
         step = _SCALE[type_of(a)]
-        return fma(a, b, quotient, scale=cast(select(abs(quotient) >= 2, step, -step), I32))
+        power = select(abs(quotient) >= 2, step, -step)
+        return fma(a, b, quotient, Rounding.NEAREST, cast(power, I32))
 
     return vector.unless_none(scaled, fma(a, b, quotient), undo_scale)
 

@@ -178,7 +178,8 @@ def _estimate(function: Function) -> Function:
 def _define_transcendentals() -> None:
     for name, function in _TRANSCENDENTAL.items():
         denormals = Denormals.BY_MODE if name in ("sin", "cos") else Denormals.FLUSHED
-        define(f"v_{name}_f32", "f32 = f32", _through_double(function), denormals=denormals)
+        single = function if name in ("rcp", "sqrt") else _through_double(function)
+        define(f"v_{name}_f32", "f32 = f32", single, denormals=denormals)
         define(f"v_{name}_f16", "f16 = f16", _through_double(function))
     define("v_rcp_iflag_f32", "f32 = f32", _ALGEBRAIC["rcp"], denormals=Denormals.FLUSHED)
     for name, function in _ALGEBRAIC.items():

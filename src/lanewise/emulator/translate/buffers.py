@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -42,7 +43,7 @@ def read_operands(step: Step) -> Operands:
     )
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     """What the waves' descriptors say. An array has a row for each wave, or one for all."""
 
     base: Array
@@ -50,40 +51,63 @@ class _Layout(NamedTuple):
     index_limit: Array
     offset_limit: Array
     byte_limit: Array  # For the index, the offset and the scalar offset together.
-    interleaved: int  # How many indices share each row of dwords; 0 unless swizzled.
-    adds_lane: bool
+    interleaved: Array  # How many indices share each row of dwords; 0 unless swizzled.
+    adds_lane: Array
+
+    def end(self, generation: int, index: Array, scalar_offset: Array) -> Array:
+        """The offset at which the element's bytes go out of range."""
+        record = index * self.stride
+        checked = record + scalar_offset if generation >= 8 else record
+        return np.minimum(self.offset_limit, self.byte_limit - checked) * (index < self.index_limit)
+
+    def swizzled_position(self, index: Array, offset: Array) -> Array:
+        block, within = index // self.interleaved, index % self.interleaved
+        rows = block * self.stride + (offset & ~3)
+        return rows * self.interleaved + within * 4 + (offset & 3)
 
 
-@lru_cache(maxsize=64)
-def _layout(generation: int, *words: bytes) -> _Layout:
-    columns = np.array([np.frombuffer(word, U32) for word in words], I64)
-    if (columns == columns[:, :1]).all():
-        columns = columns[:, :1]
+def layout_of(generation: int, words: Sequence[Array]) -> Layout:
+    """From a descriptor's dwords, as signed 64-bit vectors."""
 
     def field(name: str) -> Array:
         first, width = BufferDescriptor.fields(generation)[name]
-        return columns[first // 32, :, None] >> first % 32 & (1 << width) - 1
+        return words[first // 32] >> first % 32 & (1 << width) - 1
 
-    stride, swizzled, adds_lane = field("stride"), field("swizzle_enable") != 0, field("add_tid")
+    stride, swizzled = field("stride"), field("swizzle_enable") != 0
     records = field("records") * (field("format") != 0)
     interleaved = swizzled * (8 << field("index_stride"))
     if generation >= 10:
         bounds = field("oob_select")
     else:
         bounds = np.where((stride == 0) | (generation == 8) & ~swizzled, Bounds.RAW, Bounds.INDEX)
-    if np.ptp(interleaved) or np.ptp(adds_lane):
-        raise Fault("the emulator needs all waves to agree on whether a buffer is swizzled")
     raw = (bounds == Bounds.RAW) & ~((interleaved != 0) & (stride != 0))
     by_index = ~raw & (bounds != Bounds.NONE)
-    return _Layout(
-        base=(columns[1, :, None] & 0xFFFF) << 32 | columns[0, :, None],
+    return Layout(
+        base=(words[1] & 0xFFFF) << 32 | words[0],
         stride=stride,
         index_limit=np.where(by_index | (records == 0), records, _UNLIMITED),
         offset_limit=np.where(by_index & (bounds != Bounds.INDEX), stride, _UNLIMITED),
         byte_limit=np.where(raw, records, _UNLIMITED),
-        interleaved=int(interleaved[0, 0]),
-        adds_lane=bool(adds_lane[0, 0]),
+        interleaved=interleaved,
+        adds_lane=field("add_tid") != 0,
     )
+
+
+@lru_cache(maxsize=64)
+def _layout(generation: int, *words: bytes) -> Layout:
+    columns = np.array([np.frombuffer(word, U32) for word in words], I64)
+    if (columns == columns[:, :1]).all():
+        columns = columns[:, :1]
+    layout = layout_of(generation, list(columns[:, :, None]))
+    if np.ptp(layout.interleaved) or layout.adds_lane.any() != layout.adds_lane.all():
+        raise Fault("the emulator needs all waves to agree on whether a buffer is swizzled")
+    return layout._replace(
+        interleaved=int(layout.interleaved[0, 0]), adds_lane=bool(layout.adds_lane[0, 0])
+    )
+
+
+def uninterleaved_scratch(lane: int | None = None) -> Fault:
+    return Fault("stray scratch access: the descriptor does not interleave the lanes", lane)
 
 
 def locator(step: Step, size: int) -> Locate:
@@ -102,13 +126,11 @@ def locator(step: Step, size: int) -> Locate:
         base = layout.base + scalar_offset
         if layout.adds_lane and layout.base[0, 0] >> 47 == SCRATCH_ADDRESS >> 47:
             if layout.interleaved != step.lanes or indexed:
-                raise Fault("stray scratch access: the descriptor does not interleave the lanes")
+                raise uninterleaved_scratch()
             return [in_scratch(w, w.active, base, offset, size)]
         index = operands.element(w) + lane if layout.adds_lane else operands.element(w)
         record = index * layout.stride
-        checked = record + scalar_offset if generation >= 8 else record
-        limit = np.minimum(layout.offset_limit, layout.byte_limit - checked)
-        room = limit * (index < layout.index_limit) - offset
+        room = layout.end(generation, index, scalar_offset) - offset
         if not layout.interleaved and not np.count_nonzero((room < size) & w.active):
             return [
                 Piece(w.batch.memory, w.active_lanes, w.of_active(base + record + offset), 0, size)
@@ -136,9 +158,7 @@ def _pointer_locator(step: Step, operands: Operands, size: int) -> Locate:
     return locate
 
 
-def _position(layout: _Layout, index: Array, offset: Array) -> Array:
-    if not layout.interleaved:
-        return index * layout.stride + offset
-    block, within = np.divmod(index, layout.interleaved)
-    rows = block * layout.stride + (offset & ~3)
-    return rows * layout.interleaved + within * 4 + (offset & 3)
+def _position(layout: Layout, index: Array, offset: Array) -> Array:
+    if layout.interleaved:
+        return layout.swizzled_position(index, offset)
+    return index * layout.stride + offset

@@ -53,23 +53,13 @@ def _branch_on(register: int, if_set: bool, step: Step) -> Run:
     read = step.deciding(Reg(register), 4 if register == SCC else step.lanes // 8)
     target, following = _branch_target(step), step.address + step.size
     when_set, when_clear = (target, following) if if_set else (following, target)
-
-    def run(w: Waves) -> None:
-        condition = read(w)
-        count = np.count_nonzero(condition)
-        if count == 0:
-            w.pc = when_clear
-        elif count == len(condition):
-            w.pc = when_set
-        else:
-            w.targets = np.where(condition, when_set, when_clear)
-
-    return run
+    return lambda w: w.branch(read(w), when_set, when_clear)
 
 
 def _get_pc(step: Step) -> Run:
-    write, following = step.write(step.instruction.defs[0], 8), step.address + step.size
-    return lambda w: write(w, np.array([[w.batch.code_base + following]], U64))
+    write = step.write(step.instruction.defs[0], 8)
+    following = np.array([[step.address + step.size]], I64)
+    return lambda w: write(w, (following + w.batch.code_base).view(U64))
 
 
 def _set_pc(step: Step) -> Run:
@@ -143,7 +133,7 @@ def _past_the_end(step: Step) -> Run:
     raise Fault("execution has run past the end of the code")
 
 
-def _hardware_field(step: Step) -> tuple[int, int, int]:
+def hardware_field(step: Step) -> tuple[int, int, int]:
     """The register, the first bit and how many."""
     bits = step.immediate(step.instruction.uses[0])
     return bits & 63, bits >> 6 & 31, (bits >> 11 & 31) + 1
@@ -164,7 +154,7 @@ def _set_mode_field(field: tuple[int, int], step: Step) -> Run:
 
 
 def _set_register(step: Step) -> Run:
-    register, first, size = _hardware_field(step)
+    register, first, size = hardware_field(step)
     source = step.instruction.uses[1]
     if register == _MODE:
         return _setting_mode(step, first, size, step.select_on(source) or 0)
@@ -175,7 +165,7 @@ def _set_register(step: Step) -> Run:
 
 
 def _get_register(step: Step) -> Run:
-    register, first, size = _hardware_field(step)
+    register, first, size = hardware_field(step)
     constants = {_MODE: step.mode, _MEMORY_BASES: SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48}
     if register in _FLAT_SCRATCH_HALVES:
         read = step.read(_FLAT_SCRATCH_HALVES[register])

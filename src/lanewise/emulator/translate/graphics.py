@@ -12,7 +12,7 @@ from lanewise.emulator.graphics.stage import (
     POSITION,
     PRIMITIVE,
     Stage,
-    primitive_mask,
+    late_export,
 )
 from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.translate import alu
@@ -34,19 +34,9 @@ def _stage(w: Waves) -> Stage:
 
 
 def _parameter(step: Step, part: int | Array) -> Reader:
-    """The bits of P0, P10 or P20 for each lane's primitive."""
     slot, channel = step.modifiers.get("attr", 0), step.modifiers.get("attr_chan", 0)
     m0 = step.deciding(Reg(M0))
-
-    def read(w: Waves) -> Array:
-        stage = _stage(w)
-        if stage.parameters is None or stage.primitives is None or slot >= len(stage.parameters):
-            raise Fault(f"attr{slot} is not among the parameters that the shader is given")
-        if np.count_nonzero(m0(w) != primitive_mask(w.ids)):
-            raise Fault("M0 does not hold the primitive mask, so the parameters cannot be found")
-        return stage.parameters[slot, channel][part, stage.primitives[w.ids]]
-
-    return read
+    return lambda w: _stage(w).parameter(w.ids, slot, channel, part, m0(w))
 
 
 def _as_float(read: Reader) -> Reader:
@@ -102,10 +92,15 @@ def _second_step(step: Step) -> Run:
     return _interpolate(_P20, step)
 
 
+def exported(step: Step) -> dict[int, Reg]:
+    """The source of each channel that an export sends."""
+    operands = step.instruction.uses[:: 2 if step.modifiers.get("compr") else 1]
+    return {at: step.register(use) for at, use in enumerate(operands) if use is not None}
+
+
 def _export(step: Step) -> Run:
     target, done = step.modifiers.get("target", 0), bool(step.modifiers.get("done"))
-    operands = step.instruction.uses[:: 2 if step.modifiers.get("compr") else 1]
-    sources = {at: step.register(use) for at, use in enumerate(operands) if use is not None}
+    sources = exported(step)
     readers = {at: step.read(source) for at, source in sources.items()}
     leads_to_done = target < PRIMITIVE  # Parameters and primitives have no part in ending a wave.
     # Varyings, point sizes and clip distances may go unread.
@@ -114,9 +109,9 @@ def _export(step: Step) -> Run:
 
     def run(w: Waves) -> None:
         stage = _stage(w)
-        _check_export(step, stage, target, bool(sources))
+        check_export(step, stage, target, bool(sources))
         if leads_to_done and stage.done[w.ids].any():
-            raise Fault("an export follows the one that was marked done")
+            raise late_export()
         live = w.active & stage.live[w.ids]
         for source in must_be_defined:
             if w.suspect >> source.first & 1:
@@ -132,7 +127,7 @@ def _export(step: Step) -> Run:
     return run
 
 
-def _check_export(step: Step, stage: Stage, target: int, has_data: bool) -> None:
+def check_export(step: Step, stage: Stage, target: int, has_data: bool) -> None:
     modifiers, name = step.modifiers, EXPORT_TARGETS.get(target, f"target {target}")
     if target not in stage.targets:
         raise Fault(f"nothing is set up to receive an export to {name}")

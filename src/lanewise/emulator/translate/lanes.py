@@ -8,8 +8,8 @@ import numpy as np
 
 from lanewise.emulator.memory import Array
 from lanewise.emulator.translate.step import Binder, Reader, Run, Step, nothing
-from lanewise.emulator.vector import U32, U64, reverse_bits
-from lanewise.emulator.waves import Waves, members, pack_mask
+from lanewise.emulator.vector import U32, U64, UNSIGNED, reverse_bits
+from lanewise.emulator.waves import Waves, first_lane, from_lanes, members, pack_mask, to_lanes
 from lanewise.isa.instruction import M0, NULL, VGPR0, Reg
 
 _NO_LANE = -1
@@ -90,29 +90,23 @@ def masked_by_dpp(step: Step, run: Run) -> Run:
         if number >= VGPR0:
             w.registers[number] = np.where(enabled, w.registers[number], before)
         for index, word in enumerate(masks):
-            w.registers[word] = w.registers[word] & pack_mask(w.spread(enabled))[:, index, None]
+            kept = pack_mask(w.spread(enabled)).view(UNSIGNED[step.lanes // 8]) >> 32 * index
+            w.registers[word] = w.registers[word] & kept.astype(U32)
 
     return run_masked
-
-
-def _from_lanes(values: Array, sources: Array) -> Array:
-    """For each wave, the elements that its row of `sources` names."""
-    if len(sources) == 1:
-        return values.take(sources[0], 1)
-    return values.reshape(-1).take(sources + np.arange(0, values.size, values.shape[1])[:, None])
 
 
 def _read_first_lane(step: Step) -> Run:
     step.crosses_lanes()
     read, write = step.read(step.instruction.uses[0]), step.write(step.instruction.defs[0])
-    return lambda w: write(w, _from_lanes(w.spread(read(w)), w.active.argmax(1)[:, None]))
+    return lambda w: write(w, from_lanes(w.spread(read(w)), first_lane(w.active)))
 
 
 def _read_lane(step: Step) -> Run:
     step.crosses_lanes()
     read, lane = map(step.read, step.instruction.uses)
     write, last = step.write(step.instruction.defs[0]), step.lanes - 1
-    return lambda w: write(w, _from_lanes(read(w), lane(w) & last))
+    return lambda w: write(w, from_lanes(read(w), lane(w) & last))
 
 
 def _write_lane(step: Step) -> Run:
@@ -142,9 +136,9 @@ def _permute_rows(other_row: int, step: Step) -> Run:
         if len(selectors) == 2:
             columns = (selectors[1](w).astype(U64) << 32 | columns) >> shifts
         sources = rows + (columns & 15).astype(int)
-        value = _from_lanes(read(w), sources)
+        value = from_lanes(read(w), sources)
         if not fetch_inactive:
-            value = np.where(_from_lanes(w.active, sources), value, 0 if zero_fills else old(w))
+            value = np.where(from_lanes(w.active, sources), value, 0 if zero_fills else old(w))
         write(w, value)
 
     return run
@@ -155,7 +149,8 @@ def _swap_wave_halves(step: Step) -> Run:
         return nothing
     step.crosses_lanes()
     read, write = step.read(step.instruction.uses[0]), step.write(step.instruction.defs[0])
-    return lambda w: write(w, np.roll(read(w), 32, 1))
+    others = np.arange(step.lanes) ^ 32
+    return lambda w: write(w, read(w).take(others, 1))
 
 
 def _swizzle_sources(pattern: int, lane: Array) -> Array:
@@ -190,19 +185,13 @@ def _addressed_lanes(step: Step) -> Reader:
 def _pull(step: Step) -> Run:
     sources, read = _addressed_lanes(step), step.read(step.instruction.uses[1])
     write = step.write(step.instruction.defs[0])
-    return lambda w: write(w, _from_lanes(read(w) * w.active, sources(w)))
+    return lambda w: write(w, from_lanes(read(w) * w.active, sources(w)))
 
 
 def _push(step: Step) -> Run:
     targets, read = _addressed_lanes(step), step.read(step.instruction.uses[1])
     write = step.write(step.instruction.defs[0])
-
-    def run(w: Waves) -> None:
-        received = np.zeros(w.shape, U32)
-        received[w.active.nonzero()[0], targets(w)[w.active]] = read(w)[w.active]
-        write(w, received)
-
-    return run
+    return lambda w: write(w, to_lanes(read(w), targets(w), w.active))
 
 
 def _exchange(step: Step, a: Reg, b: Reg) -> Run:

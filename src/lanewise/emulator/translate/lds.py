@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from lanewise.emulator import atomics
-from lanewise.emulator.memory import Fault
+from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.translate.spaces import in_lds
 from lanewise.emulator.translate.step import Reader, Run, Step
 from lanewise.emulator.translate.transfer import (
@@ -54,21 +54,32 @@ def bind(step: Step) -> Run:
 def _locator(step: Step, address: Reader, offsets: list[int], size: int) -> Locate:
     """The sum of address and offset wraps at 32 bits."""
     limit = step.deciding(Reg(M0)) if step.target.has(Feature.LDS_NEEDS_M0) else None
+    step.places = address, offsets
 
     def locate(w: Waves) -> list[Piece]:
         base = address(w)
         if limit:
-            # GFX6 checks the address before it adds the offset, so that sum must not wrap.
-            start = base.astype(I64) if step.target.generation == 6 else base
-            beyond = w.active & ((start + max(offsets)).astype(I64) + size > limit(w))
+            beyond = w.active & exceeds_m0(
+                step.target.generation, base, max(offsets), size, limit(w)
+            )
             if beyond.any():
-                raise Fault("stray LDS access: beyond the limit in M0", int(beyond.argmax()))
+                raise beyond_m0(int(beyond.argmax()))
         return [
             in_lds(step, w, w.active, base + offset, index * size, size)
             for index, offset in enumerate(offsets)
         ]
 
     return locate
+
+
+def exceeds_m0(generation: int, base: Array, offset: Array, size: int, m0: Array) -> Array:
+    """GFX6 checks the address before it adds the offset, so that sum must not wrap."""
+    start = base.astype(I64) if generation == 6 else base
+    return (start + offset).astype(I64) + size > m0
+
+
+def beyond_m0(lane: int) -> Fault:
+    return Fault("stray LDS access: beyond the limit in M0", lane)
 
 
 def _lane_address(step: Step) -> Reader:

@@ -12,15 +12,25 @@ from lanewise.emulator.vector import I64, U32, U64, Type
 from lanewise.emulator.waves import Waves
 from lanewise.isa.instruction import Reg
 
-_LOAD = re.compile(r"s_(buffer_)?load_(?:dword(?:x\d+)?|b96|([iu])(8|16))")
+_LOAD = re.compile(r"s_(?:buffer_)?load_(?:dword(?:x\d+)?|b96|([iu])(8|16))")
+
+
+def element_of(step: Step) -> Type:
+    match = _LOAD.fullmatch(step.name) or step.unsupported()
+    return np.dtype(f"{match[1]}{int(match[2]) // 8}") if match[1] else U32
+
+
+def buffer_extent(step: Step, word: Array, records: Array, element: Type) -> tuple[Array, Array]:
+    """The address and size of a buffer, from its descriptor's first 64 bits and third dword."""
+    stride_mask = 0 if step.target.generation == 8 else 0x3FFF  # GFX8 always counts bytes.
+    return word & (1 << 48) - element.itemsize, records * np.maximum(word >> 48 & stride_mask, 1)
 
 
 def bind(step: Step) -> Run:
-    match = _LOAD.fullmatch(step.name) or step.unsupported()
+    element = element_of(step)
     step.repeatable = False
     writers = [step.write(register) for register in step.dwords(step.instruction.defs[0])]
-    element = np.dtype(f"{match[2]}{int(match[3]) // 8}") if match[2] else U32
-    load = (_buffer_load if match[1] else _pointer_load)(step, element, len(writers))
+    load = (_buffer_load if "buffer" in step.name else _pointer_load)(step, element, len(writers))
 
     def run(w: Waves) -> None:
         try:
@@ -55,13 +65,12 @@ def _buffer_load(step: Step, element: Type, count: int) -> Reader:
     offset = step.deciding(step.instruction.uses[1])
     step.reads |= 1 << first + 3
     within = step.modifiers.get("offset", 0) + 4 * np.arange(count)
-    stride_mask = 0 if step.target.generation == 8 else 0x3FFF  # GFX8 always counts bytes.
 
     def load(w: Waves) -> Array:
-        word = pointer(w).view(I64)
+        base, size = buffer_extent(step, pointer(w).view(I64), records(w), element)
         offsets = offset(w) + within & -element.itemsize
-        inside = (offsets >= 0) & (offsets < records(w) * np.maximum(word >> 48 & stride_mask, 1))
-        addresses = (word & (1 << 48) - element.itemsize) + offsets
+        inside = (offsets >= 0) & (offsets < size)
+        addresses = base + offsets
         values = np.zeros(inside.shape, element)
         try:
             values[inside] = _through_cache(step, w.batch.memory, addresses[inside], element)

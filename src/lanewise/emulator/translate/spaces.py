@@ -23,6 +23,24 @@ def _first(lanes: Array) -> int:
     return int(lanes.argmax())
 
 
+def stray_lds(lane: int, size: int, offset: int, allocated: int) -> Fault:
+    access = f"{size} bytes at offset {offset}"
+    return Fault(f"stray LDS access: {access}, but the workgroup has {allocated} bytes", lane)
+
+
+def misaligned_lds(lane: int, size: int, offset: int) -> Fault:
+    return Fault(f"hazard LdsMisaligned: {size} bytes at offset {offset}", lane)
+
+
+def stray_scratch(lane: int, size: int, offset: int, allocated: int) -> Fault:
+    access = f"{size} bytes at offset {offset}"
+    return Fault(f"stray scratch access: {access}, but a lane has {allocated} bytes", lane)
+
+
+def crooked_scratch(lane: int) -> Fault:
+    return Fault("stray scratch access: the wave's offset splits a row of lanes", lane)
+
+
 def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size: int) -> Piece:
     """Without checks, an access beyond the allocation is dropped, as on the hardware."""
     batch, offsets = w.batch, w.spread(offsets)
@@ -32,19 +50,12 @@ def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size
     outside = chosen & (offsets > last)
     if np.count_nonzero(outside):
         if batch.checks:
-            raise Fault(
-                f"stray LDS access: {size} bytes at offset {offsets.flat[_first(outside)]}, "
-                f"but the workgroup has {batch.lds_bytes} bytes",
-                _first(outside),
-            )
+            raise stray_lds(_first(outside), size, offsets.flat[_first(outside)], batch.lds_bytes)
         chosen = chosen & ~outside
-    if batch.checks and _needs_alignment(step, size, batch.workgroup_processor):
+    if batch.checks and needs_alignment(step, size, batch.workgroup_processor):
         misaligned = chosen & (offsets & (1 << (size - 1).bit_length()) - 1 != 0)
         if misaligned.any():
-            offset = offsets.flat[_first(misaligned)]
-            raise Fault(
-                f"hazard LdsMisaligned: {size} bytes at offset {offset}", _first(misaligned)
-            )
+            raise misaligned_lds(_first(misaligned), size, offsets.flat[_first(misaligned)])
     lanes = w.active_lanes if chosen is w.active else flat_indices(chosen)
     addresses = (w.ids // batch.waves_per_workgroup * batch.lds_stride)[:, None] + offsets
     piece = Piece(batch.lds, lanes, addresses.reshape(-1)[lanes], start, size)
@@ -56,7 +67,7 @@ def in_lds(step: Step, w: Waves, chosen: Array, offsets: Array, start: int, size
     return piece
 
 
-def _needs_alignment(step: Step, size: int, workgroup_processor: bool) -> bool:
+def needs_alignment(step: Step, size: int, workgroup_processor: bool) -> bool:
     if step.target.has(Feature.LDS_MISALIGNED_BUG):
         return size > 4 and workgroup_processor
     return step.opcode.format is Format.DS and not step.target.has(Feature.UNALIGNED_ACCESS)
@@ -73,17 +84,12 @@ def in_scratch(w: Waves, chosen: Array, base: Array, offsets: Array, size: int) 
     if np.count_nonzero(crooked := from_wave % (4 * batch.lanes)):
         wrong = chosen & (crooked != 0)
         if wrong.any():
-            raise Fault(
-                "stray scratch access: the wave's offset splits a row of lanes", _first(wrong)
-            )
+            raise crooked_scratch(_first(wrong))
     offsets = w.spread(from_wave // batch.lanes + offsets)
     outside = chosen & ((offsets < 0) | (offsets > batch.scratch_bytes - size))
     if np.count_nonzero(outside):
-        raise Fault(
-            f"stray scratch access: {size} bytes at offset {offsets.flat[_first(outside)]}, "
-            f"but a lane has {batch.scratch_bytes} bytes",
-            _first(outside),
-        )
+        lane = _first(outside)
+        raise stray_scratch(lane, size, offsets.flat[lane], batch.scratch_bytes)
     lanes = w.active_lanes if chosen is w.active else flat_indices(chosen)
     addresses = (ids * batch.lanes + np.arange(batch.lanes)) * batch.scratch_bytes + offsets
     return Piece(batch.scratch, lanes, addresses.reshape(-1)[lanes], 0, size)

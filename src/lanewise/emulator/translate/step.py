@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -63,6 +63,15 @@ def span(first: int, count: int) -> int:
     return (1 << count) - 1 << first
 
 
+class Movement(NamedTuple):
+    """What a memory instruction moves, for an executor that finds the addresses its own way."""
+
+    operation: str  # "load", "store", or an atomic one.
+    size: int
+    data: Sequence[Reader]
+    results: Sequence[Writer]
+
+
 class Step:
     """Asking for a reader or a writer records its registers, so the checks see what really runs."""
 
@@ -70,14 +79,17 @@ class Step:
         "address",
         "decides",
         "ends_block",
+        "failure",
         "instruction",
         "jump",
         "keeps",
         "lanes",
         "mode",
         "modifiers",
+        "movement",
         "name",
         "opcode",
+        "places",
         "reads",
         "repeatable",
         "run",
@@ -115,6 +127,9 @@ class Step:
         self.decides = 0  # Sources that must be defined, such as addresses.
         self.repeatable = True  # It changes nothing but registers.
         self.ends_block = False
+        self.failure = ""  # Why it cannot run, if it cannot.
+        self.movement: Movement | None = None
+        self.places: tuple[Reader, list[int]] | None = None  # In LDS: an address, and offsets.
         self.jump: int | None = None  # The target of a direct branch or call.
         # An SGPR whose value changes what the instruction is. Each value gets a step of its own.
         self.selector: int | None = None
@@ -209,7 +224,9 @@ class Step:
             return lambda w, value: None
         if size != 8:
             self.writes |= 1 << first
-            return _vector_writer(first) if first >= VGPR0 else _scalar_writer(first)
+            if first >= VGPR0:
+                return lambda w, value: w.write_active(first, value)
+            return lambda w, value: w.write_scalar(first, value)
         low, high = self.write(Reg(first)), self.write(Reg(first + 1))
 
         def write_pair(w: Waves, value: Array) -> None:
@@ -235,23 +252,3 @@ class Step:
 def _constant(bits: int, size: int) -> Reader:
     value = np.array(bits, U64, ndmin=2) if size == 8 else np.array(bits & 0xFFFFFFFF, U32, ndmin=2)
     return lambda w: value
-
-
-def _vector_writer(number: int) -> Writer:
-    def write(w: Waves, value: Array) -> None:
-        if not w.full:
-            old = w.registers[number]
-            value = (value ^ old) & w.active_bits ^ old  # Several times as fast as `where`.
-        elif value.shape != w.shape:
-            value = w.spread(value)
-        w.registers[number] = value
-
-    return write
-
-
-def _scalar_writer(number: int) -> Writer:
-    def write(w: Waves, value: Array) -> None:
-        shape = (w.shape[0], 1)
-        w.registers[number] = value if value.shape == shape else np.full(shape, value)
-
-    return write

@@ -15,7 +15,7 @@ import numpy as np
 from lanewise.emulator import atomics
 from lanewise.emulator.checks.undefined import undefined_fault
 from lanewise.emulator.memory import Array, Fault, Storage
-from lanewise.emulator.translate.step import Run, Step, Writer
+from lanewise.emulator.translate.step import Movement, Run, Step, Writer
 from lanewise.emulator.vector import I32, U8, U32, UNSIGNED, Type
 from lanewise.emulator.waves import FRESH_DOUBT, SCRATCH_CONTENTS, Waves
 from lanewise.isa.instruction import Reg
@@ -87,6 +87,7 @@ def bind_load(step: Step, locate: Locate, width: Width) -> Run:
         writers = [_narrow_writer(step, destination, width)]
     else:
         writers = [step.write(register) for register in step.dwords(destination)]
+    step.movement = Movement("load", width.size, (), writers)
 
     def run(w: Waves) -> None:
         data = np.zeros((w.active.size, len(writers)), U32)
@@ -118,6 +119,8 @@ def bind_store(step: Step, locate: Locate, width: Width, sources: Sequence[Reg])
     step.repeatable = False
     readers = [step.read(source) for source in sources]
     watched = sum({1 << source.first for source in sources}) | SCRATCH_CONTENTS
+    shifted = [lambda w: readers[0](w) >> width.half] if width.half else readers
+    step.movement = Movement("store", width.size, shifted, ())
 
     def run(w: Waves) -> None:
         data = _rows([read(w) for read in readers], width)
@@ -172,6 +175,7 @@ def bind_atomic(
     step.repeatable = False
     read, read_second = step.deciding(data, size), step.deciding(second or data, size)
     write = step.write(step.instruction.defs[0], size) if step.instruction.defs else None
+    step.movement = Movement(operation, size, (read, read_second), [write] if write else [])
 
     def run(w: Waves) -> None:
         values, seconds = read(w).reshape(-1), read_second(w).reshape(-1)

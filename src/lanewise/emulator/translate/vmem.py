@@ -65,13 +65,13 @@ def _bind(step: Step, locator: Callable[[Step, int], Locate], data_index: int) -
     return bind_atomic(step, locator(step, size), operation, size, first, expected)
 
 
-def _address_operands(step: Step) -> tuple[Operand, Operand, int]:
+def address_operands(step: Step) -> tuple[Operand, Operand, int]:
     uses = step.instruction.uses
     return uses[0], uses[-1], step.modifiers.get("offset", 0)
 
 
 def _global_locator(step: Step, size: int) -> Locate:
-    vector, scalar, immediate = _address_operands(step)
+    vector, scalar, immediate = address_operands(step)
     base = step.deciding(vector if scalar is None else scalar, 8)
     offset = step.deciding(None if scalar is None else vector)
 
@@ -84,7 +84,7 @@ def _global_locator(step: Step, size: int) -> Locate:
     return locate
 
 
-def _flat_scratch(step: Step) -> Reader:
+def flat_scratch(step: Step) -> Reader:
     """Not recorded as a source: most flat accesses do not use it, and garbage in it is a stray."""
     step.keeps |= SCRATCH_CONTENTS
     if not step.target.has(Feature.SCRATCH_INSTS):  # It is a size, and an offset in 256 bytes.
@@ -93,8 +93,8 @@ def _flat_scratch(step: Step) -> Reader:
 
 
 def _scratch_locator(step: Step, size: int) -> Locate:
-    vector, scalar, immediate = _address_operands(step)
-    base, lane_part, wave_part = _flat_scratch(step), step.deciding(vector), step.deciding(scalar)
+    vector, scalar, immediate = address_operands(step)
+    base, lane_part, wave_part = flat_scratch(step), step.deciding(vector), step.deciding(scalar)
 
     def locate(w: Waves) -> list[Piece]:
         offsets = lane_part(w) + wave_part(w) + (immediate & 0xFFFFFFFF)
@@ -105,8 +105,8 @@ def _scratch_locator(step: Step, size: int) -> Locate:
 
 def _flat_locator(step: Step, size: int) -> Locate:
     """The register alone chooses the address space; the offset is added afterwards."""
-    vector, _, immediate = _address_operands(step)
-    pointer, scratch_base = step.deciding(vector, 8), _flat_scratch(step)
+    vector, _, immediate = address_operands(step)
+    pointer, scratch_base = step.deciding(vector, 8), flat_scratch(step)
 
     def locate(w: Waves) -> list[Piece]:
         apertures, addresses = pointer(w) >> 32, pointer(w).view(I64) + immediate

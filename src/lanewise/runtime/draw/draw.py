@@ -64,11 +64,14 @@ def draw(
     transfers, pixel_interface = Transfers(Memory()), fragment[1].kernel.interface
     effort = None if frame.instructions is None else Effort()
     watched = replace(options, observers=[*options.observers, effort]) if effort else options
-    pixel_program = _load(fragment, shares[0], transfers, watched)
+    pixel_program = _load(fragment, shares[0], transfers, watched, frame.size[0] * frame.size[1])
     with np.errstate(all="ignore"):
         if vertex:
-            program = _load(vertex, shares[1], transfers, options)
-            indices = _indices(geometry, inputs.vertex_count(program.interface, shares[1]))
+            available = inputs.vertex_count(vertex[1].kernel.interface, shares[1])
+            indices = _indices(geometry, available)
+            program = _load(
+                vertex, shares[1], transfers, options, len(indices) * geometry.instances
+            )
             mesh = _shade_mesh(program, pixel_interface, indices, geometry.instances, pipeline)
         else:
             mesh = _whole_frame(pixel_interface, pipeline)
@@ -78,12 +81,12 @@ def draw(
 
 
 def _load(
-    loaded: Loaded, values: Mapping[str, object], transfers: Transfers, options: Options
+    loaded: Loaded, values: Mapping[str, object], transfers: Transfers, options: Options, items: int
 ) -> Program:
     code, kernel = loaded
     interface = inputs.without_ring(kernel.kernel.interface)
     arguments = stage_arguments(code, kernel, interface, values, transfers)
-    return Program(code, kernel, transfers.memory, arguments, options)
+    return Program(code, kernel, transfers.memory, arguments, options, items)
 
 
 def _indices(geometry: Geometry, available: int | None) -> Array:

@@ -1,0 +1,415 @@
+"""Writes LLVM IR as text: functions, control flow, host memory, and calls back to Python."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from lanewise.emulator.native.layout import SLOT_BYTES, WAVE, WORKER
+from lanewise.emulator.native.values import UntraceableError, Value, element_name
+from lanewise.emulator.vector import BOOL, F32, F64, U8, U32, U64, UNSIGNED, Type, Vector
+
+CONTEXT = "ptr %worker, ptr %wave"  # Every function's first parameters.
+_RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
+Shape = tuple[Type, bool]  # A type, and whether there is one for each lane.
+Line = str | Callable[[], str]
+
+
+class Callback:
+    """Python that translated code calls. `action` takes a `team.Visit`, and then arrays."""
+
+    def __init__(
+        self, action: Callable[..., Any], arguments: Sequence[Shape], results: Sequence[Shape]
+    ) -> None:
+        self.action, self.arguments, self.results = action, arguments, results
+
+
+class Module:
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        self.functions: list[Function] = []
+        self.declarations: dict[str, str] = {}
+        self.callbacks: list[Callback] = []
+        self.helpers: dict[Hashable, tuple[str, str, list[Shape]]] = {}
+        self.tables: dict[bytes, str] = {}
+
+    def text(self) -> str:
+        return "\n".join([*self.declarations.values(), *(f.text() for f in self.functions)])
+
+
+class Variable:
+    def __init__(self, f: Function, dtype: Type, wide: bool) -> None:
+        self._f, self._dtype, self._wide = f, dtype, wide
+        self._type = f.type_name(dtype, wide)
+        self._pointer = f.allocate(self._type)
+
+    def get(self) -> Vector:
+        return self._f.emit(
+            self._dtype, self._wide, f"load {self._type}, ptr {self._pointer}", False
+        )
+
+    def set(self, value: Vector) -> None:
+        self._f.do(f"store {self._f.value(value, self._dtype, self._wide)}, ptr {self._pointer}")
+
+
+class Function:
+    """`header` is all that stands between `define` and the body."""
+
+    def __init__(self, module: Module, header: str) -> None:
+        self.module, self.lanes, self.header = module, module.lanes, header
+        self.entry: list[Line] = []
+        self.lines: list[Line] = []
+        self.where: Vector = 0  # The address of the instruction that is being translated.
+        self.inlines = True  # Whether helpers that are called here are worth a copy each.
+        self.available: dict[str, Value] = {}  # Expressions that have been computed on every path.
+        self._names = 0
+        module.functions.append(self)
+
+    def text(self) -> str:
+        lines = (line if isinstance(line, str) else line() for line in self.entry + self.lines)
+        return "\n".join([f"define {self.header} nounwind {{", *lines, "}"])
+
+    # Values.
+
+    def fresh(self, prefix: str = "%v") -> str:
+        self._names += 1
+        return f"{prefix}{self._names}"
+
+    def type_name(self, dtype: Type, wide: bool) -> str:
+        return _type_name(dtype, self.lanes if wide else 0)
+
+    def do(self, line: Line) -> None:
+        self.lines.append(line)
+
+    def raw(self, expression: str) -> str:
+        """The name of a result whose type no `Value` has."""
+        name = self.fresh()
+        self.lines.append(f"{name} = {expression}")
+        return name
+
+    def emit(self, dtype: Type, wide: bool, expression: str, pure: bool = True) -> Any:
+        earlier = self.available.get(expression)
+        if earlier is not None:
+            return earlier if earlier.dtype == dtype else Value(self, dtype, wide, earlier.name)
+        value = Value(self, dtype, wide, self.raw(expression))
+        if pure:
+            self.available[expression] = value
+        return value
+
+    def constant(self, bits: int, dtype: Type, wide: bool = False) -> Any:
+        name = _literal(bits, dtype)
+        value = Value(self, dtype, wide, f"splat ({element_name(dtype)} {name})" if wide else name)
+        value.known = bits
+        if dtype.kind in "iu" and not bits >> 8 * dtype.itemsize - 1:
+            value.bound = bits
+        return value
+
+    def value(self, x: Vector, dtype: Type | None = None, wide: bool = False) -> Any:
+        """`x`, which may be a number or an array with one row, as a `Value`."""
+        if isinstance(x, Value):
+            typed = x if dtype is None else x.astype(dtype)
+            return self._spread(typed) if wide and not typed.wide else typed
+        if isinstance(x, int) and dtype is not None and dtype.kind in "iu":
+            return self.constant(x & (1 << 8 * dtype.itemsize) - 1, dtype, wide)
+        array = np.asarray(x).astype(dtype or np.asarray(x).dtype).reshape(-1)
+        bits = array.view(UNSIGNED[array.itemsize]).tolist()
+        if len(set(bits)) == 1:
+            return self.constant(bits[0], array.dtype, wide)
+        if len(bits) != self.lanes:
+            raise UntraceableError("an array that does not have an element for each lane")
+        element = element_name(array.dtype)
+        elements = ", ".join(f"{element} {_literal(each, array.dtype)}" for each in bits)
+        return Value(self, array.dtype, True, f"<{elements}>")
+
+    def _spread(self, x: Value) -> Any:
+        if x.known is not None:
+            return self.constant(x.known, x.dtype, True)
+        name = self.type_name(x.dtype, True)
+        first = self.emit(x.dtype, True, f"insertelement {name} poison, {x}, i32 0")
+        lanes = f"{self.type_name(U32, True)} zeroinitializer"
+        spread = self.emit(x.dtype, True, f"shufflevector {first}, {name} poison, {lanes}")
+        spread.bound, spread.normal = x.bound, x.normal
+        return spread
+
+    def declare(self, result: str, name: str, *arguments: str) -> str:
+        """A call of an intrinsic. Each argument is a type, a space and a name."""
+        if name not in self.module.declarations:
+            types = ", ".join(_type_of(argument) for argument in arguments)
+            self.module.declarations[name] = f"declare {result} @{name}({types})"
+        return f"call {result} @{name}({', '.join(arguments)})"
+
+    def suffix(self, dtype: Type, wide: bool) -> str:
+        element = f"f{8 * dtype.itemsize}" if dtype in (F32, F64) else element_name(dtype)
+        return f"v{self.lanes}{element}" if wide else element
+
+    def intrinsic(self, name: str, x: Value, *others: object) -> Any:
+        """One whose result has the type of its first argument."""
+        name = f"llvm.{name}.{self.suffix(x.dtype, x.wide)}"
+        return self.emit(x.dtype, x.wide, self.declare(x.type, name, str(x), *map(str, others)))
+
+    def any(self, mask: Vector) -> Vector:
+        mask = self.value(mask, BOOL)
+        return self.pack(mask) != 0 if mask.wide else mask
+
+    def pack(self, mask: Vector) -> Vector:
+        """A bit for each lane."""
+        dtype = UNSIGNED[self.lanes // 8]
+        return self.emit(dtype, False, f"bitcast {self.value(mask, BOOL, True)} to i{self.lanes}")
+
+    def element(self, x: Vector, lane: Vector) -> Vector:
+        x = self.value(x)
+        if not x.wide:
+            return x
+        lane = self.value(lane, U32) & self.lanes - 1
+        return self.emit(x.dtype, False, f"extractelement {x}, {lane}")
+
+    # Control flow.
+
+    def place(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def branch(self, condition: Vector, yes: str, no: str, rarely: bool = False) -> None:
+        self.do(f"br {self.value(condition, BOOL)}, label %{yes}, label %{no}{_RARELY * rarely}")
+
+    @contextmanager
+    def when(self, condition: Vector, rarely: bool = False) -> Iterator[None]:
+        body, after = self.fresh("then"), self.fresh("after")
+        self.branch(condition, body, after, rarely)
+        self.place(body)
+        with self._aside(after):
+            yield
+        self.place(after)
+
+    @contextmanager
+    def loop(self, condition: Callable[[], Vector]) -> Iterator[None]:
+        head, body, after = self.fresh("head"), self.fresh("body"), self.fresh("after")
+        self.do(f"br label %{head}\n{head}:")
+        self.branch(condition(), body, after)
+        self.place(body)
+        with self._aside(head):
+            yield
+        self.place(after)
+
+    @contextmanager
+    def _aside(self, then: str) -> Iterator[None]:
+        before = len(self.available)
+        yield
+        while len(self.available) > before:
+            self.available.popitem()
+        self.do(f"br label %{then}")
+
+    @contextmanager
+    def each(self, count: Vector) -> Iterator[Vector]:
+        counter = self.variable(0, U64)
+        with self.loop(lambda: counter.get() < count):
+            index = counter.get()
+            counter.set(index + 1)
+            yield index
+
+    @contextmanager
+    def each_lane(self, mask: Vector) -> Iterator[Vector]:
+        """The numbers of the lanes that are set, in order."""
+        remaining = self.variable(self.pack(mask))
+        with self.loop(lambda: remaining.get() != 0):
+            bits = remaining.get()
+            remaining.set(bits & bits - 1)
+            yield self.intrinsic("cttz", bits, "i1 false").astype(U64)
+
+    def choose(
+        self,
+        condition: Vector,
+        yes: Callable[[], Sequence[Vector]],
+        no: Callable[[], Sequence[Vector]],
+        rarely: bool = False,
+    ) -> list[Vector]:
+        """Runs one of the two. The results have a value for each lane, typed as `no` has them."""
+        first, second, after = self.fresh("no"), self.fresh("yes"), self.fresh("after")
+        self.branch(condition, second, first, rarely)
+        self.place(first)
+        with self._aside(after):
+            results = [self.variable(value, wide=True) for value in no()]
+        self.place(second)
+        with self._aside(after):
+            for result, value in zip(results, yes(), strict=True):
+                result.set(value)
+        self.place(after)
+        return [result.get() for result in results]
+
+    def leave(self, result: Vector) -> None:
+        """Return from the function."""
+        self.do(f"ret {self.value(result, U64)}\n{self.fresh('unreached')}:")
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Takes back what was emitted, if the body fails."""
+        lines, available = len(self.lines), len(self.available)
+        try:
+            yield
+        except Exception:
+            del self.lines[lines:]
+            while len(self.available) > available:
+                self.available.popitem()
+            raise
+
+    # Host memory. An address is an unsigned 64-bit value.
+
+    def allocate(self, type_name: str) -> str:
+        name = self.fresh("%slot")
+        self.entry.append(f"{name} = alloca {type_name}, align 64")
+        return name
+
+    def variable(self, initial: Vector, dtype: Type | None = None, wide: bool = False) -> Variable:
+        value = self.value(initial, dtype, wide)
+        variable = Variable(self, value.dtype, value.wide)
+        variable.set(value)
+        return variable
+
+    def buffer(self, size: int) -> Vector:
+        return self.emit(U64, False, f"ptrtoint ptr {self.allocate(f'[{size} x i8]')} to i64")
+
+    def spilled(self, x: Vector) -> Vector:
+        """The address of a copy of the lanes of `x`."""
+        x = self.value(x, wide=True)
+        address = self.buffer(self.lanes * x.itemsize)
+        self.store(address, x)
+        return address
+
+    def pointer(self, address: Vector) -> str:
+        return "ptr " + self.raw(f"inttoptr {self.value(address, U64)} to ptr")
+
+    def load(self, address: Vector, dtype: Type, wide: bool = False) -> Vector:
+        if dtype == BOOL:
+            return self.load(address, U8, wide) != 0
+        text = f"load {self.type_name(dtype, wide)}, {self.pointer(address)}, align 1"
+        return self.emit(dtype, wide, text, pure=False)
+
+    def store(self, address: Vector, value: Vector) -> None:
+        value = self.value(value)
+        value = value.astype(U8) if value.dtype == BOOL else value
+        self.do(f"store {value}, {self.pointer(address)}, align 1")
+
+    def gather(self, base: Vector, offsets: Vector, dtype: Type, mask: Vector = True) -> Vector:
+        """The item at each offset, which is taken to be signed. Other lanes get zero."""
+        result = self.type_name(dtype, True)
+        name = f"llvm.masked.gather.{self.suffix(dtype, True)}.v{self.lanes}p0"
+        on, zeros = str(self.value(mask, BOOL, True)), f"{result} zeroinitializer"
+        call = self.declare(result, name, self._pointers(base, offsets), "i32 1", on, zeros)
+        return self.emit(dtype, True, call, pure=False)
+
+    def scatter(self, base: Vector, offsets: Vector, value: Vector, mask: Vector) -> None:
+        value, on = self.value(value, wide=True), str(self.value(mask, BOOL, True))
+        name = f"llvm.masked.scatter.{self.suffix(value.dtype, True)}.v{self.lanes}p0"
+        self.do(self.declare("void", name, str(value), self._pointers(base, offsets), "i32 1", on))
+
+    def _pointers(self, base: Vector, offsets: Vector) -> str:
+        name = self.raw(f"getelementptr i8, {self.pointer(base)}, {self.value(offsets, wide=True)}")
+        return f"<{self.lanes} x ptr> {name}"
+
+    def table(self, array: Any) -> Vector:
+        """The address of a constant copy of an array."""
+        data, tables = array.tobytes(), self.module.tables
+        if data not in tables:
+            name = tables[data] = f"@table{len(tables)}"
+            contents = "".join(f"\\{byte:02X}" for byte in data)
+            definition = f'private constant [{len(data)} x i8] c"{contents}", align 64'
+            self.module.declarations[name] = f"{name} = {definition}"
+        return self.emit(U64, False, f"ptrtoint ptr {tables[data]} to i64")
+
+    def field(self, name: str, volatile: bool = False) -> Vector:
+        """A word of the wave's record or of the worker's."""
+        return self.emit(
+            U64, False, f"load {'volatile ' * volatile}i64, {self._field(name)}", False
+        )
+
+    def set_field(self, name: str, value: Vector) -> None:
+        self.do(f"store {self.value(value, U64)}, {self._field(name)}")
+
+    def _field(self, name: str) -> str:
+        owner, record = ("%wave", WAVE) if name in (WAVE.names or ()) else ("%worker", WORKER)
+        assert record.fields
+        return "ptr " + self.raw(f"getelementptr i8, ptr {owner}, i64 {record.fields[name][1]}")
+
+    # Calls.
+
+    def call(
+        self, helper: Callable[..., Sequence[Vector]], *arguments: Any, inline: bool | None = None
+    ) -> list[Vector]:
+        """`helper(f, *arguments)`, traced once for each choice of those that are not vectors."""
+        arguments = tuple(
+            self.value(a) if isinstance(a, np.ndarray | np.generic) else a for a in arguments
+        )
+        key = (helper, *((a.dtype, a.wide) if isinstance(a, Value) else a for a in arguments))
+        if key not in self.module.helpers:
+            self.module.helpers[key] = self._define(helper, arguments)
+        name, returns, shapes = self.module.helpers[key]
+        passed = [self.value(self.where, U32), *(a for a in arguments if isinstance(a, Value))]
+        hint = "alwaysinline" if (self.inlines if inline is None else inline) else "noinline"
+        result = self.raw(f"call {returns} {name}({CONTEXT}, {', '.join(map(str, passed))}) {hint}")
+        return [
+            self.emit(*shape, f"extractvalue {returns} {result}, {index}")
+            for index, shape in enumerate(shapes)
+        ]
+
+    def _define(
+        self, helper: Callable[..., Sequence[Vector]], arguments: Sequence[Any]
+    ) -> tuple[str, str, list[Shape]]:
+        name, f = f"@helper{len(self.module.functions)}", Function(self.module, "")
+        f.where = Value(f, U32, False, "%where")
+        inner = [
+            Value(f, a.dtype, a.wide, f.fresh()) if isinstance(a, Value) else a for a in arguments
+        ]
+        results = [f.value(result) for result in helper(f, *inner)]
+        returns, packed = "{" + ", ".join(result.type for result in results) + "}", "poison"
+        for index, result in enumerate(results):
+            packed = f.raw(f"insertvalue {returns} {packed}, {result}, {index}")
+        f.do(f"ret {returns} {packed}")
+        parameters = ", ".join(str(a) for a in (f.where, *inner) if isinstance(a, Value))
+        f.header = f"internal {returns} {name}({CONTEXT}, {parameters})"
+        return name, returns, [(result.dtype, result.wide) for result in results]
+
+    def call_back(
+        self, action: Callable[..., Any], arguments: Sequence[Vector], results: Sequence[Shape] = ()
+    ) -> list[Vector]:
+        """If `action` raises, the wave stops at its next loop or barrier, and the run fails."""
+        values, callbacks = [self.value(a) for a in arguments], self.module.callbacks
+        callbacks.append(Callback(action, [(v.dtype, v.wide) for v in values], results))
+        exchange = self.field("exchange")
+        for slot, value in enumerate(values):
+            self.store(exchange + slot * SLOT_BYTES, value)
+        python, where = self.pointer(self.field("callback")).split()[1], self.value(self.where, U32)
+        self.do(f"call void {python}(i32 {len(callbacks) - 1}, {where})")
+        return [self.load(exchange + at * SLOT_BYTES, *shape) for at, shape in enumerate(results)]
+
+    def fail_if(self, culprits: Vector, fail: Callable[..., Any], *details: Vector) -> None:
+        """`fail(lane, *details)` gives the fault of the first culprit, from that lane's details."""
+
+        def report(_: object, chosen: Any, *arrays: Any) -> None:
+            lane = int(chosen.argmax())
+            raise fail(lane, *(int(array.flat[lane % array.size]) for array in arrays))
+
+        with self.when(self.any(culprits), rarely=True):
+            self.call_back(report, [culprits, *details])
+
+
+@cache
+def _type_name(dtype: Type, lanes: int) -> str:
+    return f"<{lanes} x {element_name(dtype)}>" if lanes else element_name(dtype)
+
+
+def _type_of(argument: str) -> str:
+    return argument[: argument.index(">") + 1] if argument[0] == "<" else argument.split()[0]
+
+
+def _literal(bits: int, dtype: Type) -> str:
+    """LLVM writes any float as the bits of a double."""
+    if dtype == F32:
+        if bits >> 23 & 0xFF == 0xFF:
+            bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
+        else:
+            bits = int.from_bytes(struct.pack(">d", *struct.unpack(">f", bits.to_bytes(4))))
+    return f"0x{bits:016X}" if dtype in (F32, F64) else str(bits)

@@ -1,0 +1,1 @@
+"""The translation of GCN and RDNA code."""
