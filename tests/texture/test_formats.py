@@ -6,19 +6,28 @@ import pytest
 
 from lanewise.emulator.texture.formats import Numeric
 from lanewise.emulator.texture.numbering import instruction_format, numbers
+from lanewise.emulator.texture.texels import dwords_of, rows_of
 from lanewise.isa.targets import find_target
 from lanewise.runtime.texel_formats import TEXEL_FORMATS
 from tests.support import oracles
 
 
+def decode(hardware, raw):
+    return np.stack(np.broadcast_arrays(*hardware.decode(dwords_of(raw))), axis=1)
+
+
+def encode(hardware, registers):
+    return rows_of(hardware.encode(list(registers.T)), hardware.size)
+
+
 def load(name, texels):
     raw = np.ascontiguousarray(texels).view(np.uint8).reshape(len(texels), -1)
-    return TEXEL_FORMATS[name].hardware.decode(raw)
+    return decode(TEXEL_FORMATS[name].hardware, raw)
 
 
 def store(name, rows, dtype=np.float32):
     form = TEXEL_FORMATS[name]
-    return form.hardware.encode(np.array(rows, dtype).view(np.uint32)).view(form.dtype).tolist()
+    return encode(form.hardware, np.array(rows, dtype).view(np.uint32)).view(form.dtype).tolist()
 
 
 @pytest.mark.parametrize("chip", ["gfx600", "gfx900", "gfx1030", "gfx1100", "gfx1200"])
@@ -72,7 +81,7 @@ def test_srgb_curves_colour_but_not_alpha():
 def test_what_was_loaded_stores_unchanged(form):
     hardware = form.hardware
     raw = np.random.default_rng(0).integers(0, 256, (500, hardware.size), np.uint8)
-    loaded = hardware.decode(raw)
+    loaded = decode(hardware, raw)
     if hardware.numeric is Numeric.FLOAT:
         loaded = loaded[~np.isnan(loaded.view(np.float32)).any(axis=1)]
-    assert np.array_equal(hardware.decode(hardware.encode(loaded)), loaded)
+    assert np.array_equal(decode(hardware, encode(hardware, loaded)), loaded)

@@ -127,6 +127,16 @@ def unless_none(needed: Vector, otherwise: Vector, compute: Callable[[], Vector]
 
 
 @overridable
+def unless_none_of(
+    needed: Vector, otherwise: list[Vector], compute: Callable[[], list[Vector]]
+) -> list[Vector]:
+    """As `unless_none`, for several vectors at once and a case that need not be rare."""
+    if not np.count_nonzero(needed):
+        return otherwise
+    return [select(needed, *pair) for pair in zip(compute(), otherwise, strict=True)]
+
+
+@overridable
 def reverse_bits(x: Vector) -> Vector:
     swapped = np.ascontiguousarray(x.byteswap())
     return _REVERSED_BYTES[swapped.view(U8)].view(x.dtype).reshape(x.shape)

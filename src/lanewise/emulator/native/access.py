@@ -185,11 +185,6 @@ def on_host(
             f.scatter(base + 4 * at, offsets, dword, mask)
         return []
 
-    def gather() -> list[Vector]:
-        if transfer.size < 4:  # Every allocation has a few bytes to spare.
-            return [f.gather(base, offsets, U32, mask) & (1 << 8 * transfer.size) - 1]
-        return [f.gather(base + 4 * at, offsets, U32, mask) for at in range(transfer.items)]
-
     def broadcast() -> list[Vector]:
         loads = (f.load(base + first + 4 * at, transfer.item) for at in range(transfer.items))
         return [item.astype(U32) for item in loads]
@@ -203,8 +198,18 @@ def on_host(
     return f.choose(
         all_step_by(transfer.size),
         lambda: _load_run(f, transfer, base + first),
-        lambda: f.choose(all_step_by(0), broadcast, gather),
+        lambda: f.choose(
+            all_step_by(0), broadcast, lambda: gather(f, transfer, base, offsets, mask)
+        ),
     )
+
+
+def gather(
+    f: Function, transfer: Transfer, base: Vector, offsets: Vector, mask: Vector
+) -> list[Vector]:
+    if transfer.size < 4:  # Every allocation has a few bytes to spare.
+        return [f.gather(base, offsets, U32, mask) & (1 << 8 * transfer.size) - 1]
+    return [f.gather(base + 4 * at, offsets, U32, mask) for at in range(transfer.items)]
 
 
 def _order(indices: Any) -> str:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,13 +20,13 @@ Shape = tuple[Type, bool]  # A type, and whether there is one for each lane.
 Line = str | Callable[[], str]
 
 
-class Callback:
+class Callback(NamedTuple):
     """Python that translated code calls. `action` takes a `team.Visit`, and then arrays."""
 
-    def __init__(
-        self, action: Callable[..., Any], arguments: Sequence[Shape], results: Sequence[Shape]
-    ) -> None:
-        self.action, self.arguments, self.results = action, arguments, results
+    action: Callable[..., Any]
+    arguments: Sequence[Shape]
+    results: Sequence[Shape]
+    first_slot: int  # In the exchange, of both.
 
 
 class Module:
@@ -373,12 +373,19 @@ class Function:
         return name, returns, [(result.dtype, result.wide) for result in results]
 
     def call_back(
-        self, action: Callable[..., Any], arguments: Sequence[Vector], results: Sequence[Shape] = ()
+        self,
+        action: Callable[..., Any],
+        arguments: Sequence[Vector],
+        results: Sequence[Shape] = (),
+        after: int = 0,
     ) -> list[Vector]:
-        """If `action` raises, the wave stops at its next loop or barrier, and the run fails."""
+        """If `action` raises, the wave stops at its next loop or barrier, and the run fails.
+
+        The first `after` slots of the exchange are left alone.
+        """
         values, callbacks = [self.value(a) for a in arguments], self.module.callbacks
-        callbacks.append(Callback(action, [(v.dtype, v.wide) for v in values], results))
-        exchange = self.field("exchange")
+        callbacks.append(Callback(action, [(v.dtype, v.wide) for v in values], results, after))
+        exchange = self.field("exchange") + after * SLOT_BYTES
         for slot, value in enumerate(values):
             self.store(exchange + slot * SLOT_BYTES, value)
         python, where = self.pointer(self.field("callback")).split()[1], self.value(self.where, U32)

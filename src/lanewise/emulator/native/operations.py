@@ -246,11 +246,19 @@ def _unless_none(needed: Vector, otherwise: Vector, compute: Callable[[], Vector
     return result
 
 
+@implements(vector.unless_none_of)
+def _unless_none_of(needed: Value, otherwise: list[Vector], compute: Callable[[], Any]) -> Any:
+    def some() -> list[Vector]:
+        return [np.where(needed, *pair) for pair in zip(compute(), otherwise, strict=True)]
+
+    return needed.f.choose(needed.f.any(needed), some, lambda: otherwise)
+
+
 @implements(vector.lookup)
 def _lookup(table: Any, index: Value) -> Any:
     f, entries = index.f, np.asarray(table, getattr(table, "dtype", U64))
     if len(set(entries.tolist())) == 1:
-        return entries[:1]
+        return entries[:1].copy()
     offsets = np.minimum(index.astype(U32), len(entries) - 1) * entries.itemsize
     if index.wide:
         return f.gather(f.table(entries), offsets, entries.dtype)

@@ -54,6 +54,8 @@ class Job:
     together: int = 0
     advance: Callable[[float], None] = lambda groups_done: None
     tallies: dict[Translation, Array] = field(default_factory=dict)  # Rows of waves and lanes.
+    lock: threading.Lock = field(default_factory=threading.Lock)  # Held to translate.
+    in_use: set[object] = field(default_factory=set)  # Code that no cache may free yet.
 
 
 class Visit(NamedTuple):
@@ -82,8 +84,8 @@ def run(job: Job) -> None:
     claim_size = job.together or max(
         min(by_lanes, job.batch.workgroups // (count * _CLAIMS_EACH)), 1
     )
-    claims, regions, lock = _aligned(8).view(U64), _regions(job.batch.memory), threading.Lock()
-    workers = [_Worker(job, claims, claim_size, regions, lock) for _ in range(count)]
+    claims, regions = _aligned(8).view(U64), _regions(job.batch.memory)
+    workers = [_Worker(job, claims, claim_size, regions) for _ in range(count)]
     try:
         for worker in workers:
             worker.start()
@@ -120,15 +122,13 @@ def _regions(memory: Memory) -> Array:
 
 
 class _Worker(threading.Thread):
-    def __init__(
-        self, job: Job, claims: Array, claim_size: int, regions: Array, lock: threading.Lock
-    ) -> None:
+    def __init__(self, job: Job, claims: Array, claim_size: int, regions: Array) -> None:
         super().__init__(daemon=True)
         self.error: WaveError | None = None
         self.finished = threading.Event()
         self.tallies: dict[Translation, Array] = {}
         self.record = _aligned(WORKER.itemsize).view(WORKER)
-        self._job, self._claims, self._lock = job, claims, lock
+        self._job, self._claims = job, claims
         self._translation = job.translation
         self._schedule = _Schedule(scheduler().address)
         self._callback = _Callback(self._answer)
@@ -195,7 +195,7 @@ class _Worker(threading.Thread):
             with np.errstate(all="ignore"):
                 while (status := self._enter()) is Status.UNTRANSLATED:
                     assert job.with_entry
-                    with self._lock:
+                    with self._job.lock:
                         self._translation = job.with_entry(int(self._waves["key"][self._current]))
             self._explain(status)
         except Exception as error:
@@ -205,7 +205,7 @@ class _Worker(threading.Thread):
 
     def _enter(self) -> Status:
         translation = self._translation
-        with self._lock:
+        with self._job.lock:
             self._tables = [self._job.table(name) for name in translation.tables]
         records = [
             (a.ctypes.data, *(a.strides[axis] * (a.shape[axis] > 1) for axis in (0, 1)))
@@ -243,9 +243,12 @@ class _Worker(threading.Thread):
             return
         try:
             callback = self._translation.callbacks[number]
-            arguments = [self._slot(*each).copy() for each in enumerate(callback.arguments)]
+            given = enumerate(callback.arguments, callback.first_slot)
+            arguments = [self._slot(*each).copy() for each in given]
             results = callback.action(self._visit(address), *arguments) or ()
-            for at, (shape, result) in enumerate(zip(callback.results, results, strict=True)):
+            for at, (shape, result) in enumerate(
+                zip(callback.results, results, strict=True), callback.first_slot
+            ):
                 self._slot(at, shape)[...] = result
         except Exception as error:  # It cannot pass through native code.
             self._fail(error, address)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lanewise.emulator.texture import texels
 from lanewise.emulator.texture.descriptors import Bounds, BufferDescriptor, split_swizzle
 from lanewise.emulator.texture.formats import (
-    Bytes,
     Format,
     Words,
     apply_swizzle,
@@ -19,7 +19,8 @@ from lanewise.emulator.texture.formats import (
     unpack_halves,
 )
 from lanewise.emulator.texture.numbering import format_of, instruction_format
-from lanewise.emulator.texture.surface import Integers, Mask, View
+from lanewise.emulator.texture.surface import Integers, Mask
+from lanewise.emulator.texture.texels import Store, View
 from lanewise.errors import ExecutionError
 from lanewise.isa.targets import Target
 
@@ -37,15 +38,13 @@ def load_formatted(
 ) -> list[Words]:
     """A texel that is out of range reads as zero, except where the swizzle selects one."""
     descriptor = BufferDescriptor.unpack(words, target.generation)
-    texels = np.zeros((len(index), 4), np.uint32)
+    zero = np.zeros_like(index)
     if not descriptor.format:
-        return list(texels.T[: (components + 1) // 2 if d16 else components])
+        return [zero] * ((components + 1) // 2 if d16 else components)
     form, swizzle = _conversion(target, descriptor, format, d16)
-    address, inside = _locate(target, descriptor, form, index, offset, soffset)
-    if inside.any():
-        window, places = _window(view, address[inside], form.size, write=False)
-        texels[inside] = form.decode(window[places])
-    results = list(apply_swizzle(texels, swizzle, form.one).T[:components])
+    place = _locate(target, descriptor, form, index, offset, soffset)
+    found = form.decode(texels.read(view, Store(descriptor.base, form.size), *place))
+    results = [words | zero for words in apply_swizzle(found, swizzle, form.one)[:components]]
     return pack_halves(results, form) if d16 else results
 
 
@@ -65,12 +64,11 @@ def store_formatted(
     if not descriptor.format:
         return
     form, swizzle = _conversion(target, descriptor, format, d16)
-    address, inside = _locate(target, descriptor, form, index, offset, soffset)
-    if inside.any():
-        data = unpack_halves(data, form.numeric) if d16 else data
-        components = fill_components(dict(enumerate(data)), target.generation)
-        window, places = _window(view, address[inside], form.size, write=True)
-        window[places] = form.encode(undo_swizzle(components[inside], swizzle))
+    place = _locate(target, descriptor, form, index, offset, soffset)
+    data = unpack_halves(data, form.numeric) if d16 else data
+    components = fill_components(dict(enumerate(data)), target.generation)
+    dwords = form.encode(undo_swizzle(components, swizzle))
+    texels.write(view, Store(descriptor.base, form.size), *place, dwords)
 
 
 def _conversion(
@@ -94,21 +92,13 @@ def _locate(
 ) -> tuple[Integers, Mask]:
     if descriptor.swizzle_enable or descriptor.add_tid:
         raise ExecutionError("the emulator cannot convert formats in a swizzled buffer")
-    within = index.astype(np.int64) * descriptor.stride + offset
-    address = descriptor.base + within + soffset
+    position = index.astype(np.int64) * descriptor.stride + offset + soffset
     bounds = descriptor.bounds(target.generation)
     if bounds == Bounds.RAW:
-        return address, within + soffset + form.size <= descriptor.records
+        return position, position + form.size <= descriptor.records
     if bounds == Bounds.NONE:
-        return address, np.full(len(index), descriptor.records != 0)
+        return position, (position >= 0) & (descriptor.records != 0)
     inside = index < descriptor.records
     if bounds == Bounds.INDEX_AND_OFFSET:
         inside &= offset < descriptor.stride
-    return address, inside
-
-
-def _window(view: View, address: Integers, size: int, write: bool) -> tuple[Bytes, Integers]:
-    """The memory that the accesses span, and the places of each one's bytes in it."""
-    low = int(address.min())
-    window = view(low, int(address.max()) + size - low, write)
-    return window, (address - low)[:, None] + np.arange(size)
+    return position, inside

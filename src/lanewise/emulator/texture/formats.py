@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lanewise.emulator.vector import Vector, lookup
 from lanewise.errors import ExecutionError
 
-Words = NDArray[Any]  # Of uint32; NumPy's stubs lose the type in arithmetic.
-Bytes = NDArray[np.uint8]
+Words = Vector  # Of dwords: one for each lane, or one for all.
+Texels = list[Words]  # Four components.
+ZERO: Words = np.zeros(1, np.uint32)
 FLOAT_ONE = 0x3F800000
 
 
@@ -66,61 +66,51 @@ class Format:
         present = (Select.X, Select.Y, Select.Z, Select.W)[: len(self.bits)]
         return (*present, *(Select.ZERO, Select.ZERO, Select.ZERO, Select.ONE)[len(present) :])
 
-    def decode(self, texels: Bytes) -> Words:
-        """From a row of bytes for each texel to a row of four registers."""
-        registers = np.zeros((len(texels), 4), np.uint32)
-        for channel, field in enumerate(self._split(np.ascontiguousarray(texels))):
-            registers[:, channel] = _DECODERS[self._numeric(channel)](field, self.bits[channel])
-        return registers
-
-    def encode(self, registers: Words) -> Bytes:
-        """From a row of registers for each texel to a row of bytes."""
-        with np.errstate(all="ignore"):
-            fields = [
-                _ENCODERS[self._numeric(channel)](registers[:, channel].copy(), width)
-                & np.uint32(2**width - 1)
-                for channel, width in enumerate(self.bits)
-            ]
-        if not self.is_packed:
-            return np.stack(fields, axis=1).astype(f"<u{self.bits[0] // 8}").view(np.uint8)
-        packed = sum(field << sum(self.bits[:channel]) for channel, field in enumerate(fields))
-        return np.asarray(packed).astype(f"<u{self.size}")[:, None].view(np.uint8)
-
-    def _split(self, texels: Bytes) -> list[Words]:
-        if not self.is_packed:
-            return list(texels.view(f"<u{self.bits[0] // 8}").T.astype(np.uint32, order="C"))
-        packed = texels.view(f"<u{self.size}")[:, 0].astype(np.uint32)
-        return [
-            packed >> sum(self.bits[:channel]) & np.uint32(2**width - 1)
-            for channel, width in enumerate(self.bits)
+    def decode(self, dwords: Sequence[Words]) -> Texels:
+        """From a texel's bits to four registers."""
+        channels = [
+            _DECODERS[self._numeric(channel)](dwords[at // 32] >> at % 32 & 2**width - 1, width)
+            for channel, at, width in self._fields()
         ]
+        return channels + [ZERO] * (4 - len(channels))
+
+    def encode(self, registers: Texels) -> list[Words]:
+        """From registers to a texel's bits."""
+        dwords = [ZERO] * -(-self.size // 4)
+        with np.errstate(all="ignore"):
+            for channel, at, width in self._fields():
+                field = _ENCODERS[self._numeric(channel)](registers[channel], width) & 2**width - 1
+                dwords[at // 32] = dwords[at // 32] | field << at % 32
+        return dwords
+
+    def _fields(self) -> list[tuple[int, int, int]]:
+        """Each channel, with its first bit and its width."""
+        return [(n, sum(self.bits[:n]), width) for n, width in enumerate(self.bits)]
 
     def _numeric(self, channel: int) -> Numeric:
         return Numeric.UNORM if self.numeric is Numeric.SRGB and channel == 3 else self.numeric
 
 
-def apply_swizzle(texels: Words, swizzle: Sequence[int], one: int) -> Words:
-    result = np.empty_like(texels)
-    for component, select in enumerate(swizzle):
-        constant = one if select == Select.ONE else 0
-        result[:, component] = texels[:, select - Select.X] if select >= Select.X else constant
-    return result
+def apply_swizzle(texels: Texels, swizzle: Sequence[int], one: int) -> Texels:
+    return [
+        texels[select - Select.X] if select >= Select.X else ZERO + one * (select == Select.ONE)
+        for select in swizzle
+    ]
 
 
-def undo_swizzle(components: Words, swizzle: Sequence[int]) -> Words:
+def undo_swizzle(components: Texels, swizzle: Sequence[int]) -> Texels:
     """What a store writes, so that a load through the same swizzle gives `components` back."""
-    texels = np.zeros_like(components)
+    texels = [ZERO] * 4
     for component, select in reversed(list(enumerate(swizzle))):
         if select >= Select.X:
-            texels[:, select - Select.X] = components[:, component]
+            texels[select - Select.X] = components[component]
     return texels
 
 
-def fill_components(given: dict[int, Words], generation: int) -> Words:
+def fill_components(given: dict[int, Words], generation: int) -> Texels:
     """A store's four components. Those not given are zero, or from GFX12 on copy the first."""
-    first = next(iter(given.values()))
-    filler = first if generation >= 12 else np.zeros_like(first)
-    return np.stack([given.get(component, filler) for component in range(4)], axis=1)
+    filler = next(iter(given.values())) if generation >= 12 else ZERO
+    return [given.get(component, filler) for component in range(4)]
 
 
 def check_d16(d16: bool, generation: int) -> None:
@@ -132,10 +122,9 @@ def pack_halves(components: list[Words], form: Format) -> list[Words]:
     """Narrow the results of a `d16` load, two to a register."""
     with np.errstate(all="ignore"):
         halves = [
-            words & 0xFFFF if form.is_integer else _encode_float(words.copy(), 16)
-            for words in components
+            words & 0xFFFF if form.is_integer else _encode_float(words, 16) for words in components
         ]
-    halves.append(np.zeros_like(components[0]))
+    halves.append(ZERO)
     return [low | high << 16 for low, high in zip(halves[::2], halves[1::2], strict=False)]
 
 
@@ -145,11 +134,11 @@ def unpack_halves(registers: Sequence[Words], numeric: Numeric) -> list[Words]:
     return [widen(half, 16) for words in registers for half in (words & 0xFFFF, words >> 16)]
 
 
-def _bits(values: NDArray[np.number]) -> Words:
+def _bits(values: Vector) -> Words:
     return values.astype(np.float32).view(np.uint32)
 
 
-def _signed(field: Words, width: int) -> NDArray[np.int32]:
+def _signed(field: Words, width: int) -> Vector:
     return (field << 32 - width).view(np.int32) >> 32 - width
 
 
@@ -170,41 +159,44 @@ def _encode_float(register: Words, width: int) -> Words:
     mantissa = width - 5
     largest = (2 - 2.0**-mantissa) * 2**15
     finite = np.clip(np.nan_to_num(value), 0, largest)
-    step = np.exp2(np.maximum(np.frexp(finite)[1] - 1, -14) - mantissa)
+    step = np.ldexp(np.float64(1), np.maximum(np.frexp(finite)[1] - 1, -14) - mantissa)
     rounded = np.where(np.isnan(value) | (value == np.inf), value, np.rint(finite / step) * step)
     return np.abs(rounded).astype(np.float16).view(np.uint16).astype(np.uint32) >> 15 - width
 
 
 def _decode_srgb(field: Words, width: int) -> Words:
-    value = field / (2**width - 1)
-    return _bits(np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4))
+    value = np.arange(2**width) / (2**width - 1)
+    curve = np.where(value <= 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
+    return lookup(_bits(curve), field)
 
 
 def _encode_srgb(register: Words, width: int) -> Words:
     value = np.clip(_real(register), 0, 1)
-    curved = np.where(value <= 0.0031308, value * 12.92, 1.055 * value ** (1 / 2.4) - 0.055)
+    curved = np.where(
+        value <= 0.0031308, value * 12.92, 1.055 * np.exp2(np.log2(value) / 2.4) - 0.055
+    )
     return _unsigned_field(curved * (2**width - 1), width)
 
 
-def _real(register: Words) -> NDArray[np.float64]:
+def _real(register: Words) -> Vector:
     return np.nan_to_num(register.view(np.float32)).astype(np.float64)
 
 
-def _unsigned_field(value: NDArray[np.number], width: int) -> Words:
+def _unsigned_field(value: Vector, width: int) -> Words:
     field: Words = np.clip(np.rint(value.astype(np.float64)), 0, 2**width - 1).astype(np.uint32)
     return field
 
 
-def _signed_field(value: NDArray[np.number], width: int) -> Words:
+def _signed_field(value: Vector, width: int) -> Words:
     limit = 2 ** (width - 1)
     field = np.clip(np.rint(value.astype(np.float64)), -limit, limit - 1).astype(np.int32)
-    return np.asarray(field).view(np.uint32)
+    return field.view(np.uint32)
 
 
 _DECODERS: dict[Numeric, Callable[[Words, int], Words]] = {
-    Numeric.UNORM: lambda field, width: _bits(field / (2**width - 1)),
+    Numeric.UNORM: lambda field, width: _bits(field.astype(np.float32) / (2**width - 1)),
     Numeric.SNORM: lambda field, width: _bits(
-        np.maximum(_signed(field, width) / (2 ** (width - 1) - 1), -1)
+        np.maximum(_signed(field, width).astype(np.float32) / (2 ** (width - 1) - 1), -1)
     ),
     Numeric.USCALED: lambda field, width: _bits(field),
     Numeric.SSCALED: lambda field, width: _bits(_signed(field, width)),

@@ -10,14 +10,13 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lanewise.emulator import atomics
-from lanewise.emulator.memory import Storage
+from lanewise.emulator.texture import texels
 from lanewise.emulator.texture.cube import project
 from lanewise.emulator.texture.descriptors import Dim, ImageDescriptor, SamplerDescriptor
 from lanewise.emulator.texture.formats import (
     Numeric,
+    Texels,
     Words,
     apply_swizzle,
     check_d16,
@@ -27,7 +26,9 @@ from lanewise.emulator.texture.formats import (
     unpack_halves,
 )
 from lanewise.emulator.texture.sampling import Lookup, Reals, TextureUnit
-from lanewise.emulator.texture.surface import Integers, Mask, Surface, View
+from lanewise.emulator.texture.surface import NOUGHT, Integers, Mask, Surface
+from lanewise.emulator.texture.texels import View
+from lanewise.emulator.vector import U32, Vector, join, overridable
 from lanewise.errors import ExecutionError
 from lanewise.isa.instruction import Instruction
 from lanewise.isa.targets import Target
@@ -156,40 +157,39 @@ def execute(
     if access.action in _FILTERED:
         assert sampler is not None
         with np.errstate(all="ignore"):
-            texels = _sample(
+            found = _sample(
                 access, surface, SamplerDescriptor.unpack(sampler, target.generation), address
             )
     else:
-        texels = (_describe if access.action == "get" else _load)(access, surface, address)
+        found = (_describe if access.action == "get" else _load)(access, surface, address)
     chosen = range(4) if access.action == "gather4" else access.components
-    results = [np.ascontiguousarray(texels[:, component]) for component in chosen]
+    results = [found[component] | np.zeros_like(address[0]) for component in chosen]
     return pack_halves(results, surface.format) if access.d16 else results
 
 
 def _locate(access: _Access, surface: Surface, address: Sequence[Words]) -> tuple[Integers, Mask]:
     meanings = access.coordinates.replace("l", "z") + "m" * access.has("mip")
     given = {name: words.astype(np.int64) for name, words in zip(meanings, address, strict=False)}
-    zero = np.zeros(len(address[0]), np.int64)
-    return surface.locate(*(given.get(name, zero) for name in "mxyzs"))
+    number, *position = (given.get(name, NOUGHT) for name in "mxyzs")
+    exists = number < surface.levels
+    offsets, inside = surface.locate(surface.level(np.where(exists, number, 0)), *position)
+    return offsets, inside & exists
 
 
-def _load(access: _Access, surface: Surface, address: Sequence[Words]) -> Words:
-    index, inside = _locate(access, surface, address)
-    texels = surface.read(index)
-    texels[~inside] = 0
-    return apply_swizzle(texels, surface.swizzle, surface.format.one)
+def _load(access: _Access, surface: Surface, address: Sequence[Words]) -> Texels:
+    found = surface.read(*_locate(access, surface, address))
+    return apply_swizzle(found, surface.swizzle, surface.format.one)
 
 
 def _store(
     access: _Access, surface: Surface, address: Sequence[Words], data: Sequence[Words]
 ) -> None:
-    index, inside = _locate(access, surface, address)
     data = unpack_halves(data, surface.format.numeric) if access.d16 else data
     components = fill_components(
         dict(zip(access.components, data, strict=False)), access.generation
     )
-    texels = surface.format.encode(undo_swizzle(components[inside], surface.swizzle))
-    surface.texels(write=True)[index[inside]] = texels
+    dwords = surface.format.encode(undo_swizzle(components, surface.swizzle))
+    texels.write(surface.view, surface.store, *_locate(access, surface, address), dwords)
 
 
 def _atomic(
@@ -202,32 +202,27 @@ def _atomic(
         raise ExecutionError(
             f"a {32 * dwords}-bit atomic on texels of {8 * surface.format.size} bits"
         )
-    index, inside = _locate(access, surface, address)
-    operands = np.stack(data[: len(access.components)], axis=1)[inside].view(f"<u{4 * dwords}")
-    storage = Storage(surface.texels(write=True).reshape(-1))
-    offsets = index[inside] * surface.format.size
-    old = np.zeros((len(index), 1), operands.dtype)
-    compare = operands[:, 1].copy() if compares else None
-    old[inside, 0] = atomics.apply(storage, offsets, operation, operands[:, 0].copy(), compare)
-    return [*old.view(np.uint32).T.copy(), *data[dwords:]]
+    operands = data if dwords == 1 else list(map(join, data[1::2], data[::2]))
+    place = _locate(access, surface, address)
+    old = texels.update(surface.view, surface.store, *place, operation, *operands[: 1 + compares])
+    return [*((old >> 32 * at).astype(U32) for at in range(dwords)), *data[dwords:]]
 
 
-def _describe(access: _Access, surface: Surface, address: Sequence[Words]) -> Words:
+def _describe(access: _Access, surface: Surface, address: Sequence[Words]) -> Texels:
     """Width, height, depth or layers, and levels. A level that does not exist has no size."""
     exists = address[0] < surface.levels
-    sizes = surface.sizes[np.where(exists, address[0], 0)] * exists[:, None]
-    if surface.dim is Dim.D1_ARRAY:
-        sizes = sizes[:, [0, 2, 1]]
-    return np.column_stack([sizes, np.full(len(sizes), surface.levels)]).astype(np.uint32)
+    width, height, depth = surface.level(np.where(exists, address[0], 0)).sizes
+    sizes = (width, depth, height) if surface.dim is Dim.D1_ARRAY else (width, height, depth)
+    return [*((size * exists).astype(U32) for size in sizes), np.array([surface.levels], U32)]
 
 
 def _sample(
     access: _Access, surface: Surface, sampler: SamplerDescriptor, address: Sequence[Words]
-) -> Words:
+) -> Texels:
     unit = TextureUnit(surface, sampler, access.unnormalized)
     registers = iter(address)
 
-    def take() -> NDArray[np.float32]:
+    def take() -> Vector:
         return next(registers).view(np.float32)
 
     packed = next(registers).astype(np.int64) if access.has("o") else None
@@ -235,8 +230,8 @@ def _sample(
     reference = take() if access.has("c") else None
     gradients = [take().astype(np.float64) for _ in range(2 * access.axes * access.has("d", "cd"))]
     # A cube face's coordinates run from 1 to 2.
-    coordinates = [take() - np.float32(access.dim is Dim.CUBE) for _ in range(access.axes)]
-    zero = np.zeros(len(address[0]))
+    coordinates = [take() - 1 if access.dim is Dim.CUBE else take() for _ in range(access.axes)]
+    zero = np.zeros(1)
     others = dict(zip(access.coordinates[access.axes :], registers, strict=False))
     layer = _layer(surface, others["l"].view(np.float32) if "l" in others else zero)
 
@@ -260,20 +255,25 @@ def _sample(
     return unit.sample(lookup)
 
 
-def _layer(surface: Surface, coordinate: NDArray[np.floating]) -> Integers:
+def _layer(surface: Surface, coordinate: Vector) -> Integers:
     """The hardware truncates, so the compiler must round. A cube array steps by eight."""
     layers = int(surface.sizes[0, 2])
     index = np.clip(np.nan_to_num(coordinate), 0, 2**20).astype(np.int64)
     if surface.dim is Dim.CUBE:
         index = np.minimum(index // 8, max(layers // 6 - 1, 0)) * 6 + np.minimum(index % 8, 5)
-    return np.asarray(np.minimum(index, layers - 1))
+    return np.minimum(index, layers - 1)
 
 
-def _quad_gradients(coordinates: list[NDArray[np.float32]], faces: Integers | None) -> list[Reals]:
-    if len(coordinates[0]) % 4:
-        raise ExecutionError("sampling with an implicit level needs whole quads of active lanes")
+def _quad_gradients(coordinates: list[Vector], faces: Integers | None) -> list[Reals]:
     reals = [coordinate.astype(np.float64) for coordinate in coordinates]
     if faces is not None:
-        reals = project(reals[0], reals[1], faces, np.repeat(faces[::4], 4))
-    quads = [real.reshape(-1, 4) for real in reals]
-    return [np.repeat(quad[:, other] - quad[:, 0], 4) for other in (1, 2) for quad in quads]
+        reals = project(reals[0], reals[1], faces, from_quad(faces, 0))
+    return [from_quad(real, other) - from_quad(real, 0) for other in (1, 2) for real in reals]
+
+
+@overridable
+def from_quad(x: Vector, lane: int) -> Vector:
+    """What that lane of each lane's quad has."""
+    if len(x) % 4:
+        raise ExecutionError("sampling with an implicit level needs whole quads of active lanes")
+    return np.repeat(x[lane::4], 4)

@@ -2,35 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lanewise.emulator.texture import texels
 from lanewise.emulator.texture.descriptors import (
     IMAGE_ALIGNMENT,
     Dim,
     ImageDescriptor,
     split_swizzle,
 )
-from lanewise.emulator.texture.formats import Bytes, Words
+from lanewise.emulator.texture.formats import Texels
 from lanewise.emulator.texture.numbering import format_of
+from lanewise.emulator.vector import Vector, lookup
 
-Integers = NDArray[Any]  # Of int64.
-Mask = NDArray[np.bool_]
-View = Callable[[int, int, bool], Bytes]  # Gives the bytes at (address, size, for writing).
+Integers = Vector  # Of int64.
+Mask = Vector
+NOUGHT: Integers = np.zeros(1, np.int64)
+
+
+class Level(NamedTuple):
+    """The level that each lane uses."""
+
+    sizes: list[Integers]  # Width, height, and depth or layers.
+    start: Integers  # In texels.
 
 
 class Surface:
     """Levels and layers count from the descriptor's base level and base layer."""
 
-    def __init__(self, descriptor: ImageDescriptor, view: View, generation: int) -> None:
+    def __init__(self, descriptor: ImageDescriptor, view: texels.View, generation: int) -> None:
         self.view = view
         self.dim = Dim(descriptor.type - 8)
         self.format = format_of(generation, descriptor.format, descriptor.number_format)
         self.swizzle = split_swizzle(descriptor.swizzle)
-        self.address = descriptor.base_page * IMAGE_ALIGNMENT
         multisampled = self.dim >= Dim.D2_MSAA
         self.samples = 1 << descriptor.last_level if multisampled else 1
 
@@ -40,37 +46,33 @@ class Surface:
         full = np.array([descriptor.last_x, descriptor.last_y, last_z]) + 1
         shrinks = np.array([1, 1, self.dim is Dim.D3])
         sizes = np.maximum(full >> levels[:, None] * shrinks, 1)
-        texels = sizes.prod(axis=1) * self.samples
-        starts = np.cumsum(texels) - texels
+        counts = sizes.prod(axis=1) * self.samples
+        starts = np.cumsum(counts) - counts
         starts += descriptor.base_layer * sizes[:, 0] * sizes[:, 1] * self.samples
         sizes[:, 2] -= descriptor.base_layer
         first = min(descriptor.base_level, len(levels) - 1)
         self.sizes: Integers = sizes[first:]  # Width, height, and depth or layers, of each level.
         self.starts: Integers = starts[first:]
-        self.texel_count = int(texels.sum())
+        address, size = descriptor.base_page * IMAGE_ALIGNMENT, self.format.size
+        self.store = texels.Store(address, size, int(counts.sum()) * size)
 
     @property
     def levels(self) -> int:
         return len(self.sizes)
 
-    def texels(self, write: bool) -> Bytes:
-        """A row of bytes for each texel."""
-        size = self.format.size
-        return self.view(self.address, self.texel_count * size, write).reshape(-1, size)
+    def level(self, number: Integers) -> Level:
+        return Level([lookup(sizes, number) for sizes in self.sizes.T], lookup(self.starts, number))
 
     def locate(
-        self, level: Integers, x: Integers, y: Integers, z: Integers, sample: Integers | int = 0
+        self, level: Level, x: Integers, y: Integers, z: Integers, sample: Integers = NOUGHT
     ) -> tuple[Integers, Mask]:
-        """The index of each texel, and whether it exists. One that does not has index 0."""
-        inside = level < self.levels
-        level = np.where(inside, level, 0)
-        width, height, depth = self.sizes[level].T
-        for position, size in ((x, width), (y, height), (z, depth)):
-            inside &= (position >= 0) & (position < size)
-        inside &= sample < self.samples
-        index = self.starts[level] + ((z * height + y) * width + x) * self.samples + sample
-        return np.where(inside, index, 0), inside
+        """The byte offset of each texel, and whether it exists."""
+        (width, height, _), inside = level.sizes, sample < self.samples
+        for position, size in zip((x, y, z), level.sizes, strict=True):
+            inside = inside & (position >= 0) & (position < size)
+        index = level.start + ((z * height + y) * width + x) * self.samples + sample
+        return index * self.format.size, inside
 
-    def read(self, index: Integers) -> Words:
-        """Four registers for each texel, before the swizzle."""
-        return self.format.decode(self.texels(write=False).take(index, axis=0))
+    def read(self, offsets: Integers, inside: Mask) -> Texels:
+        """Before the swizzle."""
+        return self.format.decode(texels.read(self.view, self.store, offsets, inside))

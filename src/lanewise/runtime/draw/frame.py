@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from lanewise.emulator.texture.formats import Numeric, undo_swizzle, unpack_halves
+from lanewise.emulator.texture.formats import ZERO, Numeric, undo_swizzle, unpack_halves
+from lanewise.emulator.texture.texels import rows_of
 from lanewise.runtime.layouts import Array
 from lanewise.runtime.texel_formats import TexelFormat
 
@@ -37,7 +38,7 @@ class Frame:
             dtype = np.int64 if form.hardware.is_integer else np.float32
             words = np.array([color]).astype(dtype)
             words = words.astype(np.uint32) if form.hardware.is_integer else words.view(np.uint32)
-            self._colors[target][:] = _encode(form, words)
+            self._colors[target][:] = _encode(form, list(words.T))
 
     def test_depth(self, places: Array, depths: Array, test: DepthTest) -> Array:
         """Which fragments pass, as if they came one at a time. Those write their depth."""
@@ -56,15 +57,12 @@ class Frame:
                 for at, pair in channels.items()
                 for half, value in enumerate(unpack_halves([pair], Numeric.FLOAT))
             }
-        words = np.zeros((len(places), 4), np.uint32)
-        words[:, 3] = form.hardware.one
-        for at, value in channels.items():
-            words[:, at] = value
+        words = [channels.get(at, ZERO + form.hardware.one * (at == 3)) for at in range(4)]
         self._colors[target][places] = _encode(form, words)
 
 
-def _encode(form: TexelFormat, words: Array) -> Array:
-    return form.hardware.encode(undo_swizzle(words, form.swizzle))
+def _encode(form: TexelFormat, words: list[Array]) -> Array:
+    return rows_of(form.hardware.encode(undo_swizzle(words, form.swizzle)), form.hardware.size)
 
 
 def _layers(places: Array) -> list[Array]:
