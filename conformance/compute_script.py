@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lanewise
+from conformance import executors
 from conformance.compute_format import ShaderTest
 from conformance.harness import WrongAnswerError
 from conformance.opencl_format import parse_numbers
@@ -155,7 +156,8 @@ class Script:
     @command(r"compute # # #")
     def _compute(self, *groups: str) -> None:
         values = {binding.name: self._value(binding) for binding in self.bindings if binding.used}
-        self.shader.run(values, [int(count) for count in groups])
+        counts = [int(count) for count in groups]
+        executors.execute(lambda v, name: self.shader.run(v, counts, executor=name), values)
 
     @command(r"probe (rgba?) # # (.+)")
     def _probe_pixel(self, channels: str, x: str, y: str, colour: str) -> None:

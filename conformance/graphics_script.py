@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 import lanewise
+from conformance import executors
 from conformance.compute_format import ShaderTest
 from conformance.compute_script import Array, Script, ScriptError, command, words_of
 from conformance.graphics_format import DrawTest
@@ -175,9 +177,12 @@ class DrawScript(Script):
             CONVENTIONS["opengl"], topology, "none", "always", self.clip_distances, self.scissor
         )
         vertex, fragment = (stage._loaded for stage in self.stages)
-        draw(
-            self.frame, vertex, fragment, values[::-1], Geometry(indices=indices), state, Options()
-        )
+
+        def draw_into(targets: Any, executor: str) -> None:
+            (frame, shares), options = targets, Options(executor=executor)
+            draw(frame, vertex, fragment, shares, Geometry(indices=indices), state, options)
+
+        executors.execute(draw_into, (self.frame, values[::-1]))
 
     def _attribute(self, binding: Binding, arrays: dict[str, Array], count: int) -> Array:
         assert binding.image is not None

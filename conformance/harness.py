@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lanewise
+from conformance import executors
 from conformance.cache import RejectedError
 from conformance.corpus import find_piglit
 
@@ -55,7 +56,7 @@ def attempt(file: str, case: str, action: Callable[[], object]) -> Result:
         action()
     except RejectedError as error:
         return Result(file, case, Outcome.REJECTED, str(error))
-    except WrongAnswerError as error:
+    except (WrongAnswerError, executors.DisagreementError) as error:
         return Result(file, case, Outcome.WRONG, str(error))
     except lanewise.InputError as error:
         return Result(file, case, Outcome.REFUSED, error.message)
@@ -83,6 +84,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
     add("--json", type=Path, metavar="FILE", help="write every case's result")
     add("--known", action="store_true", help="expect the failures listed in conformance/known")
     add("--brief", action="store_true", help="show one case for each kind of failure")
+    executors.add_option(parser)
     return parser
 
 
@@ -129,6 +131,7 @@ def _choose(names: list[str], options: argparse.Namespace) -> list[str]:
 
 
 def _run_file(run: Runner, root: Path, options: argparse.Namespace, name: str) -> list[Result]:
+    executors.choose(options)
     return run(root / name, name, options)
 
 

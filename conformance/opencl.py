@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lanewise
-from conformance import harness, llvm_build, llvm_r600
+from conformance import executors, harness, llvm_build, llvm_r600
 from conformance.opencl_format import (
     Argument,
     Case,
@@ -88,13 +88,15 @@ def run_case(case: Case, shader: Callable[[str], lanewise.Shader]) -> None:
     size = case.sizes("global_size", 1) or (1, 1, 1)
     local = case.sizes("local_size", 1) or _choose_local(size)
     dimensions = int(case.settings.get("dimensions", "1"))
-    kernel.run(
-        {index: _bound_value(kernel, argument) for index, argument in inputs.items()},
+    run = partial(
+        kernel.run,
         groups=[whole // part for whole, part in zip(size, local, strict=True)][:dimensions],
         local=local[:dimensions],
         offset=(case.sizes("global_offset", 0) or (0, 0, 0))[:dimensions],
         step_budget=_STEP_BUDGET,
     )
+    bound = {index: _bound_value(kernel, argument) for index, argument in inputs.items()}
+    executors.execute(lambda values, executor: run(values, executor=executor), bound)
     for output in outputs:
         if not output.null:
             _check(output, inputs[output.index].values)

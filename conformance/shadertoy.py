@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import lanewise
-from conformance import cache, mesa
+from conformance import cache, executors, mesa
 from lanewise.api.shader import interface_of
 
 Picture = NDArray[np.uint8]
@@ -83,7 +84,8 @@ def draw_both(toy: Toy, text: str, options: argparse.Namespace) -> tuple[Picture
     )
     known = {binding.name for binding in interface_of(shader).bindings}
     bound = {f"iChannel{n}": data for n, data in toy.channels.items() if f"iChannel{n}" in known}
-    ours = lanewise.render(shader, size=options.size, bindings=bound, time=_TIME)
+    draw = partial(lanewise.render, shader, size=options.size, time=_TIME)
+    ours = executors.execute(lambda values, name: draw(bindings=values, executor=name), bound)
     return ours[:, :, :3], theirs[:, :, :3]
 
 
@@ -138,7 +140,9 @@ def main() -> int:
     add("--wave", type=int, choices=(32, 64))
     add("--size", type=lambda text: tuple(map(int, text.split("x"))), default=(64, 36))
     add("--sheet", type=Path, metavar="PNG", help="write the pictures side by side")
+    executors.add_option(parser)
     options = parser.parse_args()
+    executors.choose(options)
     toys = find_toys(options.package)
     toys = [t for t in toys if any(re.search(f, t.name) for f in options.filters or [""])]
     pairs, verdicts = [], Counter[str]()
@@ -146,7 +150,7 @@ def main() -> int:
         try:
             verdict, figures, pair = compare(toy, options)
             pairs.append(pair)
-        except (lanewise.Error, mesa.MesaError) as error:
+        except (lanewise.Error, mesa.MesaError, executors.DisagreementError) as error:
             verdict, figures = _DIFFERS, str(error)
         verdicts[verdict] += 1
         print(f"{toy.name:24} {verdict:25} {figures}", flush=True)

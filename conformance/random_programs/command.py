@@ -11,6 +11,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+from conformance import executors
 from conformance.random_programs import runs
 from conformance.random_programs.compare import TARGETS, Failure, Way, failures, ways_for
 from conformance.random_programs.generator import generate
@@ -46,6 +47,7 @@ def parse_options() -> argparse.Namespace:
     add("--save", type=Path, metavar="FOLDER", help="write the failing programs there")
     add("--print", action="store_true", help="only print the programs")
     add("--jobs", type=int, default=1)
+    executors.add_option(parser)
     options = parser.parse_args()
     if options.pocl and not runs.has_pocl():
         parser.error("--pocl needs PoCL and pyopencl")
@@ -62,6 +64,7 @@ def uses_pocl(program: Program, options: argparse.Namespace) -> bool:
 
 def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int, Failure]], int]:
     """The failures by seed, and how many programs PoCL ran."""
+    executors.choose(options)
     programs = [program_for(seed, options) for seed in seeds]
     opened, found = runs.open_programs(programs), []
     for program in programs:
@@ -114,6 +117,7 @@ def main() -> int:
     if options.print:
         print(runs.source_of([program_for(seed, options) for seed in seeds]), end="")
         return 0
+    executors.choose(options)
     gc.set_threshold(50_000)  # The IR is all cycles, and frequent collections find little.
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     kinds: Counter[str] = Counter()

@@ -6,13 +6,14 @@ import random
 import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
 
 import lanewise
+from conformance import executors
 from conformance.random_programs.expressions import INPUT_WORDS
 from conformance.random_programs.generator import OUTPUT_WORDS, PRELUDE
 from conformance.random_programs.statements import TOTAL_WORDS
@@ -77,7 +78,10 @@ def on_emulator(program: Program, module: Module, options: CompileOptions) -> Ar
     shader = lanewise.load(write_code_object(compile_module(module, options)))
     arrays = inputs(program)
     bindings = {**arrays, "n": int(arrays["n"][0])}
-    shader.run(bindings, program.groups, program.local, step_budget=10 * STEP_BUDGET)
+    run = partial(
+        shader.run, groups=program.groups, local=program.local, step_budget=10 * STEP_BUDGET
+    )
+    executors.execute(lambda values, executor: run(values, executor=executor), bindings)
     return arrays
 
 
