@@ -6,6 +6,8 @@ from enum import Enum, auto
 
 
 class Feature(Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python, and `Target.has` is hot.
+
     # Encodings.
     VOP3_LITERAL = auto()
     INLINE_INVERSE_TWO_PI = auto()

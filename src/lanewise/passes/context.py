@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lanewise.errors import Location
 from lanewise.ir.builder import Builder
@@ -16,6 +16,7 @@ from lanewise.passes.options import CompileOptions
 class PassContext:
     module: Module
     options: CompileOptions
+    _told: set[Remark] = field(default_factory=set, init=False)
 
     @property
     def vgprs_at_full_occupancy(self) -> int:
@@ -30,5 +31,6 @@ class PassContext:
     def remark(self, kind: str, location: Location | None, message: str, advice: str) -> None:
         """Tell the user, once, however many copies of the code there are."""
         remark = Remark(kind, location, message, advice)
-        if remark not in self.module.remarks:
+        self._told.update(self.module.remarks[len(self._told) :])
+        if remark not in self._told:
             self.module.remarks.append(remark)

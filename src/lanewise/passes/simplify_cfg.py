@@ -29,9 +29,10 @@ def simplify_cfg(function: Function, context: PassContext) -> bool:
 
 
 def remove_unreachable(function: Function) -> bool:
-    reached = set(block_order(function))
-    if len(reached) == len(function.blocks):
+    order = block_order(function)
+    if len(order) == len(function.blocks):
         return False
+    reached = set(order)
     remove_blocks(function, [block for block in function.blocks if block not in reached])
     return True
 
@@ -89,11 +90,11 @@ def _simplify_branch(block: Block) -> bool:
             negation.erase()
         changed = True
     condition = branch.args[0]
-    if isinstance(condition, Const | Undef):
+    if isinstance(condition, (Const, Undef)):
         end_in_jump(block, block.succs[not (isinstance(condition, Const) and condition.bits)])
         return True
     for dead_end, other in (block.succs, block.succs[::-1]):
-        if dead_end.after_phis and dead_end.after_phis.op is ops.UNREACHABLE:
+        if not dead_end.succs and (first := dead_end.after_phis) and first.op is ops.UNREACHABLE:
             if condition.op is ops.ANCHOR:
                 break
             end_in_jump(block, other)
@@ -103,7 +104,8 @@ def _simplify_branch(block: Block) -> bool:
 
 def _bypass(block: Block, headers: set[Block]) -> bool:
     """Send the predecessors of a block that only jumps straight to its target."""
-    if block.after_phis is None or block.after_phis.op is not ops.JUMP:
+    first = block.after_phis
+    if first is None or first.op is not ops.JUMP:
         return False
     (target,) = block.succs
     if target in headers and len(block.preds) > 1:

@@ -38,6 +38,11 @@ def is_invariant_read(inst: Inst) -> bool:
 def expression_key(inst: Inst) -> Hashable:
     """Equal for instructions that do the same thing to the same values."""
     op, args = inst.op, inst.args
+    if len(args) == 2:
+        a, b = args
+        if op.commutative and id(a) > id(b):
+            return op, inst.type, inst.attr, b, a
+        return op, inst.type, inst.attr, a, b
     if op.commutative and id(args[0]) > id(args[1]):
         return (op, inst.type, inst.attr, args[1], args[0], *args[2:])
     return (op, inst.type, inst.attr, *args)
@@ -100,7 +105,8 @@ class _Numbering:
 
     def _number_phis(self, block: Block) -> None:
         seen: dict[Hashable, Inst] = {}
-        for phi in block.phis:
+        phis = block.phis
+        for phi in phis if len(phis) > 1 else ():
             earlier = seen.setdefault((phi.type, *[_incoming_key(phi, a) for a in phi.args]), phi)
             if earlier is not phi:
                 for kept, duplicate in zip(earlier.args, phi.args, strict=True):

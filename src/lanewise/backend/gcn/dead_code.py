@@ -24,9 +24,10 @@ def remove_dead_code(function: MFunction) -> None:
     live = set(pending)
     while pending:
         inst = pending.pop()
-        needed = [writer for temp in inst.reads for writer in writers.pop(temp, ())]
-        if inst in scc_writer:
-            needed.append(scc_writer[inst])
+        needed = [scc_writer[inst]] if inst in scc_writer else []
+        for temp in inst.reads:
+            if temp in writers:
+                needed += writers.pop(temp)
         for writer in needed:
             if writer not in live:
                 live.add(writer)

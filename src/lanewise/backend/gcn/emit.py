@@ -18,6 +18,7 @@ _OPPOSITE = {
 }
 
 
+_SINGLE_REGISTERS = [Reg(number) for number in range(2 * isa.VGPR0)]
 _MAY_INDEX = ("v_movrels_b32", "v_movreld_b32", "v_mov_b32")
 
 
@@ -81,6 +82,8 @@ def _physical(operand: Operand) -> isa.Operand:
     if not isinstance(operand, Virtual):
         return operand
     first = operand[0].register
+    if len(operand) == 1:
+        return _SINGLE_REGISTERS[first]
     if isinstance(operand, Scattered) and any(
         t.register != first + i for i, t in enumerate(operand)
     ):

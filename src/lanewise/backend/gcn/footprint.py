@@ -30,6 +30,7 @@ VCC_BITS = 3 << VCC
 EXEC_BITS = 3 << EXEC
 LEAVES_FUNCTION = ("s_swappc_b64", "s_setpc_b64", "s_call_b64")
 
+_VECTOR_ALU = (Unit.VALU, Unit.TRANS)
 _PRESERVES = 2  # The SDWA `dst_unused` that keeps the rest of the result.
 
 
@@ -46,8 +47,9 @@ def registers(operands: Iterable[Operand]) -> int:
     bits = 0
     for operand in operands:
         if isinstance(operand, Reg):
-            if operand.first != NULL:
-                bits |= (1 << operand.size) - 1 << operand.first
+            first, size = operand
+            if first != NULL:
+                bits |= (1 << size) - 1 << first
         elif isinstance(operand, RegList):
             bits |= registers(operand.regs)
     return bits
@@ -70,7 +72,7 @@ def step_of(instruction: Instruction, target: Target, wave_size: int) -> Step:
         reads |= _implicit(number, wave_size)
     for number in opcode.writes:
         writes |= _implicit(number, wave_size)
-    is_valu = opcode.unit is Unit.VALU or opcode.unit is Unit.TRANS
+    is_valu = opcode.unit in _VECTOR_ALU
     return Step(instruction, opcode, instruction.name, is_valu, reads, writes)
 
 

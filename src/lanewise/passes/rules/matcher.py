@@ -1,4 +1,4 @@
-"""Turns rules into Python functions, each only when an instruction first comes close to it.
+"""Turns rules into Python functions, each only when an instruction first has its shape.
 
 An instruction's op and the ops of its arguments pick the few rules that could match.
 """
@@ -20,7 +20,13 @@ from lanewise.ir.nodes import CONSTANT, Const, Inst, Value, const, float_const
 from lanewise.ir.ops import OPS, Op
 from lanewise.ir.signatures import FIXED_TYPES, SHARED_LETTERS
 from lanewise.ir.types import BY_WIDTH, Type
-from lanewise.passes.rules.syntax import Term, parse_outcome, parse_pattern, split_rules
+from lanewise.passes.rules.syntax import (
+    Term,
+    argument_heads,
+    parse_outcome,
+    parse_pattern,
+    split_rules,
+)
 
 
 class Rewriter(Protocol):
@@ -69,6 +75,7 @@ _ATTRIBUTES = {
         for name in ("low", "high", "nan", "finite", "integral")
     },
 }
+_MISSES_WORTH_COMPILING = 100
 _REFERENCE = re.compile(r"\b([a-zA-Z])\b(?:\.(\w+))?")
 
 
@@ -85,21 +92,59 @@ GLOBALS = {
 }
 
 
+def _op_of_head(word: str) -> Op | None:
+    is_constant = word.isupper() or word[0].isdigit() or word in ("true", "false")
+    return CONSTANT if is_constant else OPS.get(word)
+
+
+def _may_have_shape(value: Value, term: Term) -> bool:
+    """A quick look, which leaves names, widths and conditions to the compiled rule."""
+    if term.op is None:
+        literal = term.expression
+        if isinstance(value, Const) and isinstance(literal, ast.Constant):
+            number = literal.value
+            if isinstance(number, int):
+                return value.bits == number & value.type.mask
+            width = value.type.bits
+            if isinstance(number, float) and width in floats.MANTISSA_BITS:
+                return value.bits == floats.to_bits(number, width)
+        return value.op is CONSTANT or not term.is_constant
+    if value.op is not term.op or not isinstance(value, Inst) or term.flags & ~value.flags:
+        return False
+    args = value.args
+    if all(map(_may_have_shape, args, term.args)):
+        return True
+    return term.op.commutative and all(map(_may_have_shape, [*args[1::-1], *args[2:]], term.args))
+
+
 class Rule:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.pattern = parse_pattern(text)
-        wanted = [CONSTANT if arg.is_constant else arg.op for arg in self.pattern.args]
+        wanted = map(_op_of_head, argument_heads(text))
         self._wanted = [(index, op) for index, op in enumerate(wanted) if op]
+        self._pattern: Term | None = None
+        self._misses = 0
         self._code: CodeType | None = None
         self._apply: Callable[[Inst, Rewriter], Value | None] | None = None
 
+    @property
+    def pattern(self) -> Term:
+        self._pattern = self._pattern or parse_pattern(self.text)
+        return self._pattern
+
     def could_match(self, argument_ops: tuple[Op, ...]) -> bool:
-        return all(argument_ops[index] is op for index, op in self._wanted)
+        for index, op in self._wanted:  # noqa: SIM110 (a generator is slower)
+            if argument_ops[index] is not op:
+                return False
+        return True
 
     def apply(self, inst: Inst, rewriter: Rewriter) -> Value | None:
         """Builds and gives the replacement, if the rule matches."""
-        self._apply = self._apply or self.compile(GLOBALS)
+        if self._apply is None:
+            if self._misses < _MISSES_WORTH_COMPILING and not _may_have_shape(inst, self.pattern):
+                self._misses += 1
+                return None
+            self._apply = self.compile(GLOBALS)
         return self._apply(inst, rewriter)
 
     def compile(self, names: dict[str, Any]) -> Callable[[Inst, Rewriter], Value | None]:
@@ -128,13 +173,13 @@ class RuleSet:
 
     def candidates(self, inst: Inst) -> list[Rule]:
         op = inst.op
-        if op.name not in self.by_root:  # Such as a phi, whose shapes are without number.
-            return []
         args = inst.args
         is_binary = len(args) == 2  # Most are, and are worth a way with no loop.
         shape = (op, args[0].op, args[1].op) if is_binary else (op, *[arg.op for arg in args])
         found = self._by_shape.get(shape)
         if found is None:
+            if op.name not in self.by_root:  # Such as a phi, whose shapes are without number.
+                return []
             if op not in self._by_op:
                 self._by_op[op] = [Rule(text) for text in self.by_root[op.name]]
             given = shape[1:]

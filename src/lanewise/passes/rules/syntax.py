@@ -44,6 +44,7 @@ from lanewise.ir.ops import OPS, Op
 _FLAGS = {name: flag for flag, name in FLAG_NAMES.items()}
 _CHOICE = re.compile(r"\{([^}]*)\}")
 _KEYWORD_OP = re.compile(r"\b(and|or|not)(?=[(\[.])")
+_TOKEN = re.compile(r"[(),]|\b\w+\b(?! :=)")
 _BOOLEANS = {"true": 1, "false": 0}
 
 
@@ -83,6 +84,21 @@ def split_rules(text: str) -> list[str]:
 
 def parse_pattern(rule: str) -> Term:
     return _term(_parse(rule.partition(" => ")[0]))
+
+
+def argument_heads(rule: str) -> list[str]:
+    """The word that each of the pattern's arguments begins with. It is far quicker than parsing."""
+    heads, depth, is_due = [], 0, False
+    for token in _TOKEN.findall(rule.partition(" => ")[0]):
+        if token == "(" or token == ")":
+            depth += 1 if token == "(" else -1
+            is_due |= token == "(" and not heads
+        elif token == ",":
+            is_due |= depth == 1
+        elif is_due and token != "once":
+            heads.append(token)
+            is_due = False
+    return heads
 
 
 def parse_outcome(rule: str) -> tuple[Term, ast.expr | None]:

@@ -16,11 +16,24 @@ def alignment(temps: Virtual) -> int:
 def form_families(function: MFunction) -> list[Virtual]:
     families = _Families()
     for inst in function.instructions():
-        for operand in inst.defs:
+        for operand in inst.defs if len(inst.writes) > 1 else ():
             families.admit(operand)
     for block in function.blocks:
-        block.instructions = [new for inst in block.instructions for new in families.settle(inst)]
+        settled = []
+        for inst in block.instructions:
+            if _has_wide_operand(inst):
+                settled += families.settle(inst)
+            else:
+                settled.append(inst)
+        block.instructions = settled
     return families.all
+
+
+def _has_wide_operand(inst: MInst) -> bool:
+    for operand in inst.uses + inst.defs:
+        if isinstance(operand, Virtual) and len(operand) > 1:
+            return True
+    return False
 
 
 class _Families:

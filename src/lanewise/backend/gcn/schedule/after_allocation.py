@@ -6,6 +6,7 @@ changes neither the registers used nor when loads are issued and awaited.
 
 from __future__ import annotations
 
+from collections import deque
 from itertools import groupby
 
 from lanewise.backend.gcn.code import CodeBlock
@@ -21,10 +22,10 @@ _FIXED = ("s_set_gpr_idx", "s_getpc", "s_setreg")
 
 
 class _Candidate:
-    __slots__ = ("blockers", "followers", "ready", "step")
+    __slots__ = ("blockers", "followers", "reads", "ready", "step", "writes")
 
     def __init__(self, step: Step) -> None:
-        self.step = step
+        self.step, self.reads, self.writes = step, step.reads, step.writes
         self.blockers = 0
         self.followers: list[_Candidate] = []
         self.ready = 0  # The cycle at which its operands are there.
@@ -47,33 +48,45 @@ def _is_movable(step: Step) -> bool:
 def _reorder(run: list[Step]) -> list[Instruction]:
     upcoming = run[::-1]
     window: list[_Candidate] = []
-    in_flight: list[tuple[int, int]] = []  # The registers written, and the cycle when they are.
+    # The registers written, and the cycle when they are. No older ones can be still to come.
+    in_flight: deque[tuple[int, int]] = deque(maxlen=max(_LATENCIES.values()))
     order, cycle = [], 0
     while window or upcoming:
         while upcoming and len(window) < _WINDOW:
             window.append(_admit(upcoming.pop(), window, in_flight))
-        chosen = min((c for c in window if not c.blockers), key=lambda c: max(c.ready, cycle))
+        chosen = _soonest(window, cycle)
         window.remove(chosen)
         cycle = max(cycle, chosen.ready) + 1
         done = cycle - 1 + _LATENCIES[chosen.step.opcode.unit]
-        in_flight = [
-            (chosen.step.writes, done),
-            *(entry for entry in in_flight if entry[1] > cycle),
-        ]
+        in_flight.append((chosen.step.writes, done))
         for follower in chosen.followers:
             follower.blockers -= 1
-            if follower.step.reads & chosen.step.writes:
+            if follower.reads & chosen.writes:
                 follower.ready = max(follower.ready, done)
         order.append(chosen.step.instruction)
     return order
 
 
-def _admit(step: Step, window: list[_Candidate], in_flight: list[tuple[int, int]]) -> _Candidate:
+def _soonest(window: list[_Candidate], cycle: int) -> _Candidate:
+    best = window[0]  # Only an earlier one can block another.
+    for candidate in window:
+        if not candidate.blockers:
+            if candidate.ready <= cycle:
+                return candidate
+            if candidate.ready < best.ready:
+                best = candidate
+    return best
+
+
+def _admit(step: Step, window: list[_Candidate], in_flight: deque[tuple[int, int]]) -> _Candidate:
     candidate = _Candidate(step)
-    touched = step.reads | step.writes
+    reads, writes = step.reads, step.writes
+    touched = reads | writes
     for earlier in window:
-        if earlier.step.writes & touched or earlier.step.reads & step.writes:
+        if earlier.writes & touched or earlier.reads & writes:
             earlier.followers.append(candidate)
             candidate.blockers += 1
-    candidate.ready = max((done for written, done in in_flight if written & step.reads), default=0)
+    for written, done in in_flight:
+        if done > candidate.ready and written & reads:
+            candidate.ready = done
     return candidate

@@ -41,7 +41,7 @@ def select_instructions(s: Selector) -> None:
     control = Control(s)
     for block in s.plan.layout.order:
         control.open(block)
-        for inst in block:
+        for inst in block.listed():
             if inst.op is ops.PHI or inst.op.ends_block:
                 continue
             if inst.op not in _HANDLERS:

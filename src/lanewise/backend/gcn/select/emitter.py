@@ -32,10 +32,17 @@ ZERO = Imm(0)
 ONES = Imm(DWORD)
 
 _NO_LITERAL = frozenset({"src0_sel", "src1_sel", "dpp_ctrl"})
+# Looking a member up on its enum is slow.
+_VGPR, _SOURCE, _MASK, _IMMEDIATE = Kind.VGPR, Kind.SOURCE, Kind.MASK, Kind.IMMEDIATE
+_TAKES_VGPR = (Kind.VGPR, Kind.SOURCE)
+_ONLY_REGISTERS = (Kind.VGPR, Kind.SGPR, Kind.MASK)
 
 
 def is_vector(pieces: Pieces) -> bool:
-    return any(isinstance(piece, Temp) and piece.vector for piece in pieces)
+    for piece in pieces:  # noqa: SIM110 (a generator is slower)
+        if isinstance(piece, Temp) and piece.vector:
+            return True
+    return False
 
 
 def constant_of(pieces: Pieces) -> int | None:
@@ -48,6 +55,8 @@ def constant_of(pieces: Pieces) -> int | None:
 
 
 def constant_pieces(bits: int, dwords: int) -> Pieces:
+    if dwords == 1:
+        return (Imm(bits & DWORD),)
     return tuple(Imm(bits >> 32 * index & DWORD) for index in range(dwords))
 
 
@@ -61,6 +70,7 @@ class Emitter:
         self.block: MBlock = MBlock("")
         self.source: Inst | None = None
         self.whole_wave = False
+        self._has_long_literals = function.target.has(Feature.VOP3_LITERAL)
         self.producers: dict[Temp, MInst] = {}
         self._results: dict[Hashable, Pieces] = {}
         self._glue_starts: list[int] = []
@@ -72,7 +82,9 @@ class Emitter:
         """`dwords` matters only for a bare number."""
         if isinstance(source, Value):
             return self.value_pieces(source)
-        if isinstance(source, Temp | Imm):
+        if isinstance(source, Virtual):
+            return source
+        if isinstance(source, (Temp, Imm)):
             return (source,)
         if isinstance(source, int):
             return constant_pieces(source, dwords)
@@ -249,16 +261,16 @@ class Emitter:
         inline = {piece for piece in constants if is_inline(piece.bits, 32, self.target)}
         literals = len(constants - inline)
         room = self.target.constant_bus_reads
-        return len(scalars - inline) <= room and literals <= self.target.has(Feature.VOP3_LITERAL)
+        return len(scalars - inline) <= room and literals <= self._has_long_literals
 
     def _constant_operand(
         self, pieces: Pieces, type: OperandType, literals: set[int], may_add_literal: bool
     ) -> Imm | None:
         bits = constant_of(pieces)
-        if bits is None or type.kind in (Kind.VGPR, Kind.SGPR, Kind.MASK):
+        if bits is None or type.kind in _ONLY_REGISTERS:
             return None
         bits &= (1 << type.bits) - 1
-        if type.kind is Kind.IMMEDIATE or is_inline(bits, type, self.target):
+        if type.kind is _IMMEDIATE or is_inline(bits, type, self.target):
             return Imm(bits)
         literal = literal_dword(bits, type)
         # Generations disagree on how a 64-bit integer extends a literal's top bit.
@@ -272,10 +284,12 @@ class Emitter:
     def _vector_operands(
         self, opcode: Opcode, sources: Sequence[Source], modifiers: dict[str, int]
     ) -> list[Operand]:
+        if plain := self._in_vgprs_already(opcode, sources):
+            return plain
         room = 1 if "one_scalar" in opcode.flags else self.target.constant_bus_reads
         room -= VCC in opcode.reads
         no_literal = "mix" in opcode.flags or not _NO_LITERAL.isdisjoint(modifiers)
-        no_literal |= not self.target.has(Feature.VOP3_LITERAL)
+        no_literal |= not self._has_long_literals
         types = source_types(opcode, modifiers)
         uses: list[Operand] = [None] * len(sources)
         on_bus: set[Operand] = set()
@@ -287,9 +301,9 @@ class Emitter:
                 on_bus.add(source)
                 continue
             pieces = self.pieces(source, type.dwords(self.function.wave_size))
-            if type.kind is Kind.VGPR or (type.kind is Kind.SOURCE and is_vector(pieces)):
+            if type.kind is _VGPR or (type.kind is _SOURCE and is_vector(pieces)):
                 uses[index] = self.vector(pieces)
-            elif type.kind is Kind.SOURCE:
+            elif type.kind is _SOURCE:
                 flexible.append((index, pieces, type))
             elif (constant := self._constant_operand(pieces, type, literals, False)) is not None:
                 uses[index] = constant
@@ -297,7 +311,8 @@ class Emitter:
                 uses[index] = self.scalar(pieces)
                 on_bus.add(uses[index])
         # What already has a copy in a VGPR is the last to claim the bus.
-        flexible.sort(key=lambda entry: (entry[1][0], True) in self._results)
+        if len(flexible) > 1:
+            flexible.sort(key=lambda entry: (entry[1][0], True) in self._results)
         for index, pieces, type in flexible:
             has_room = len(on_bus) + len(literals) < room
             may_add = has_room and not literals and not no_literal
@@ -308,6 +323,19 @@ class Emitter:
                 on_bus.add(uses[index])
             else:
                 uses[index] = self.vector(pieces)
+        return uses
+
+    def _in_vgprs_already(self, opcode: Opcode, sources: Sequence[Source]) -> list[Operand] | None:
+        """The operands, if each is one VGPR. That is the usual case, and needs no thought."""
+        uses: list[Operand] = []
+        for source, type in zip(sources, opcode.uses, strict=True):
+            if not isinstance(source, Inst) or type.kind not in _TAKES_VGPR:
+                return None
+            pieces = self.value_pieces(source)
+            first = pieces[0]
+            if len(pieces) > 1 or not isinstance(first, Temp) or not first.vector:
+                return None
+            uses.append(Virtual((first,)))
         return uses
 
     def _define_once(
@@ -325,13 +353,14 @@ class Emitter:
     ) -> Virtual:
         defs: list[Operand] = []
         for type in opcode.defs:
-            if type.kind is not Kind.MASK:
-                defs.append(self.temps(type.kind is Kind.VGPR, type.dwords(32)))
+            if type.kind is not _MASK:
+                defs.append(self.temps(type.kind is _VGPR, (type.bits + 31) // 32))
             elif defs and opcode.format is Format.VOP3 and self.target.has(Feature.NULL_REGISTER):
                 defs.append(Reg(NULL, self.function.mask_dwords))
             else:
                 defs.append(self.mask_temps())
         result = defs[0]
         assert isinstance(result, Virtual)
-        self.producers[result[0]] = self.emit(opcode.name, defs, uses, **modifiers)
+        inst = MInst(opcode.name, opcode, defs, uses, dict(modifiers), self.source)
+        self.producers[result[0]] = self.append(inst)
         return result

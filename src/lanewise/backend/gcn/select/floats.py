@@ -62,9 +62,10 @@ def _arithmetic(s: Selector, inst: Inst) -> Pieces:
 
 def _may_round_twice(s: Selector, inst: Inst) -> bool:
     """`v_mad_f32` has short encodings and full rate where `v_fma_f32` has not, but no denormals."""
+    if inst.op is not ops.FMA or inst.type is not B32 or not s.module.flush_denormals:
+        return False
     wanted = s.target.has(Feature.MAD_F32) and not s.target.has(Feature.FMAC_F32)
-    allowed = s.module.flush_denormals and bool(inst.flags & CONTRACT)
-    return inst.op is ops.FMA and inst.type is B32 and wanted and allowed
+    return wanted and bool(inst.flags & CONTRACT)
 
 
 def _scalar_arithmetic(s: Selector, inst: Inst) -> Pieces:
@@ -118,7 +119,8 @@ def _saturate(s: Selector, inst: Inst) -> Pieces:
 
 
 def _is_widened_half(value: Value) -> bool:
-    value = strip_sign(value).value
+    if value.op is ops.FNEG or value.op is ops.FABS:
+        value = strip_sign(value).value
     return value.op is ops.FCONVERT and value.args[0].type is B16
 
 
@@ -126,7 +128,7 @@ def _mixed_precision(s: Selector, inst: Inst) -> Pieces | None:
     """`v_fma_mix_f32` widens half-precision operands by itself."""
     if inst.type is not B32 or inst.op not in (ops.FADD, ops.FSUB, ops.FMUL, ops.FMA):
         return None
-    if not s.target.has(Feature.FMA_MIX) or not any(map(_is_widened_half, inst.args)):
+    if not any(map(_is_widened_half, inst.args)) or not s.target.has(Feature.FMA_MIX):
         return None
     operands, negate_addend = list(inst.args), inst.op in (ops.FSUB, ops.FMUL)
     if inst.op is ops.FMUL:

@@ -59,6 +59,8 @@ _SUMS = (ops.IADD, ops.PTRADD)
 
 def fuse_vector(s: Selector, inst: Inst) -> Pieces | None:
     """The one vector instruction that does `inst` and one of its arguments, if there is one."""
+    if inst.op not in _FUSIONS and inst.op is not ops.AND:
+        return None
     sides = [inst.args, inst.args[::-1]] if inst.op.commutative or inst.op in _SUMS else [inst.args]
     if inst.op in _SUMS:
         for term, rest in sides:
@@ -69,15 +71,11 @@ def fuse_vector(s: Selector, inst: Inst) -> Pieces | None:
         if fused := _median(s, inst, inner, other):
             return fused
     for inner_op, name in _FUSIONS.get(inst.op, ()):
-        name = name.format(inst.type.bits)
         for inner, other in sides:
-            operands = [*inner.args, other]
-            if (
-                _vanishes(s, inner, inner_op)
-                and name in s.opcodes
-                and s.fits_one_instruction(operands)
-            ):
-                return vector_op(s, name, *operands)
+            if _vanishes(s, inner, inner_op):
+                sized, operands = name.format(inst.type.bits), [*inner.args, other]
+                if sized in s.opcodes and s.fits_one_instruction(operands):
+                    return vector_op(s, sized, *operands)
     if inst.op is ops.AND:
         for inner, other in sides:
             if s.foldable(inner, ops.NOT) and s.fits_one_instruction([inner.args[0], other]):

@@ -10,12 +10,17 @@ from lanewise.backend.gcn.select.emitter import Source, constant_of, is_vector
 from lanewise.backend.gcn.select.selector import Selector
 from lanewise.ir import ops
 from lanewise.ir.nodes import Const, Inst, Value
-from lanewise.ir.types import B1, B32, B64
+from lanewise.ir.types import B1, B16, B32, B64
 from lanewise.isa.opcodes import Format, Kind, Opcode
 from lanewise.isa.operands import is_inline
 from lanewise.isa.targets import Feature
 
 WORD_1 = 5
+
+_MAY_FOLD = frozenset(
+    {ops.FNEG, ops.FABS, ops.ZEXT, ops.SEXT, ops.AND, ops.LSHR, ops.ASHR, ops.UBFE, ops.SBFE}
+    | {machine.DPP}
+)
 
 
 class Field(NamedTuple):
@@ -88,6 +93,15 @@ def extended_field(s: Selector, value: Value) -> Field | None:
 
 def vector_op(s: Selector, name: str, *operands: Source, **modifiers: int) -> Virtual:
     """Emit a vector instruction with all that its operands' modifiers can absorb."""
+    for operand in operands:
+        if isinstance(operand, Inst) and (operand.op in _MAY_FOLD or operand.type is B16):
+            return _with_folded_operands(s, name, operands, modifiers)
+    return s.valu(name, *operands, **modifiers)
+
+
+def _with_folded_operands(
+    s: Selector, name: str, operands: tuple[Source, ...], modifiers: dict[str, int]
+) -> Virtual:
     opcode, sources = s.opcode_for(name), list(operands)
     if "dpp" in opcode.flags and not modifiers and _fold_dpp(s, opcode, sources, modifiers):
         return s.valu(name, *sources, **modifiers)

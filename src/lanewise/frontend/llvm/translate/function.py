@@ -114,7 +114,7 @@ class FunctionTranslator:
             return [part for element in value.elements for part in self.parts(element)]
         if isinstance(value, model.Function):
             raise UnsupportedError(f"the address of the function '{value.name}' is taken")
-        if isinstance(value, Instruction | model.Argument):
+        if isinstance(value, (Instruction, model.Argument)):
             name = f"%{value.name}" if value.name else "a value"
             raise InputError(f"{name} is used where it is not defined")
         parts = self.shapes.parts(value.type)
