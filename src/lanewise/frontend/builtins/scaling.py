@@ -15,7 +15,7 @@ class Scale:
     """Brings a magnitude to between 1/2 and 4. Zero, infinity and NaN stay as they are."""
 
     def __init__(self, b: Builder, magnitude: Value) -> None:
-        self._b = b
+        self._b, self._magnitude = b, magnitude
         self._multiplies = magnitude.type is B32 and not b.module.float_unit.has_ldexp
         if self._multiplies:
             bounded = b(ops.FMIN, b(ops.FMAX, magnitude, 2.0**-126), 2.0**126)
@@ -23,6 +23,11 @@ class Scale:
         else:
             self._up = b(ops.FREXP_EXPONENT, magnitude)
         self._down = b(ops.ISUB, _TWICE_THE_BIAS if self._multiplies else 0, self._up)
+
+    def scaled_magnitude(self) -> Value:
+        if self._multiplies:
+            return self.down(self._magnitude)
+        return self._b(ops.FREXP_MANTISSA, self._magnitude)
 
     def down(self, x: Value) -> Value:
         return self._b(ops.FMUL if self._multiplies else ops.LDEXP, x, self._down)

@@ -113,8 +113,8 @@ def atan2(y: Real, x: Real, half_turn: float = math.pi) -> Real:
     rise, run = select(is_steep, abs(x), abs(y)), select(is_steep, abs(y), abs(x))
     if x.width == 32 and half_turn == math.pi:
         scale = Scale(x.emit, run.value)
-        top, bottom = (Real(x.emit, scale.down(side.value)) for side in (rise, run))
-        slope = top * bottom.apply(ops.RCP)
+        top = Real(x.emit, scale.down(rise.value))
+        slope = top * Real(x.emit, scale.scaled_magnitude()).apply(ops.RCP)
     else:
         slope = rise / run
     angle = _in_unit(odd_series(slope, coefficients.ATAN), half_turn)
