@@ -5,6 +5,10 @@ import random
 
 from lanewise.ir import floats, ops
 
+_APPROXIMATIONS = ("rcp", "rsq", "sqrt_approx", "exp2", "log2", "sin_turns", "cos_turns")
+EXACT_OPS = [
+    op for op in ops.OPS.values() if op.evaluator and op.name not in (*_APPROXIMATIONS, "ptradd")
+]
 _EXPONENTS = [0, 1, -1, -2, 23, 127, -126, 128, -150, 254, -255, 300, -300, 2**31 - 1, -(2**31)]
 
 

@@ -17,12 +17,8 @@ from lanewise.passes.context import PassContext
 from lanewise.passes.lowering.legal import DIVISIONS
 from lanewise.passes.options import CompileOptions
 from tests.support.ir import parse
-from tests.support.operands import argument_rows, forms_of, same_result
+from tests.support.operands import EXACT_OPS, argument_rows, forms_of, same_result
 
-APPROXIMATIONS = ("rcp", "rsq", "sqrt_approx", "exp2", "log2", "sin_turns", "cos_turns")
-EXACT_OPS = [
-    op for op in ops.OPS.values() if op.evaluator and op.name not in (*APPROXIMATIONS, "ptradd")
-]
 ROWS = int(os.environ.get("LANEWISE_MATHS_SAMPLES", "60"))
 PASSES = (expand_missing_ops, split_into_words, expand_missing_ops, simplify_words, fuse_words)
 

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby, pairwise
 
 from lanewise.ir import floats, ops
@@ -80,7 +80,7 @@ def classify(b: Site, inst: Inst) -> Value:
 
 
 def _any(b: Site, tests: list[Value]) -> Value:
-    return reduce(lambda first, second: b(ops.OR, first, second), tests, FALSE)
+    return reduce(partial(b, ops.OR), tests) if tests else FALSE
 
 
 def _is_in(b: Site, x: Value, mask: int) -> Value:

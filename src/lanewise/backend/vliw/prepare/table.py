@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.backend.vliw.prepare.accesses import legalize_accesses
 from lanewise.backend.vliw.prepare.acknowledgements import await_writes
+from lanewise.backend.vliw.prepare.chains import shorten_chains
 from lanewise.backend.vliw.prepare.derivatives import lower_derivatives
 from lanewise.backend.vliw.prepare.handles import resolve_handles
 from lanewise.backend.vliw.prepare.images import lower_images
@@ -44,6 +45,8 @@ PREPARATION: tuple[Pass, ...] = (
          "Applies the optimiser's rules to what is now spelled out."),
     Pass("fuse-words", fuse_words, 1,
          "Forms bit fields and funnel shifts again, where the chip has them."),
+    Pass("chains", shorten_chains, 2,
+         "Regroups a long chain of sums as a tree or a DOT4, where slots would else stay empty."),
 )
 # fmt: on
 
@@ -72,6 +75,7 @@ _ARITHMETIC: tuple[Step, ...] = (
     "value-numbering",
     "missing-ops",
     "dead-code",
+    "chains",
 )
 # These may also name the optimiser's passes.
 STEPS: tuple[Step, ...] = ("refuse", *_MEMORY, *_ARITHMETIC)

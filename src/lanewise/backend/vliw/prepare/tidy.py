@@ -6,9 +6,17 @@ from lanewise.backend.vliw.prepare.missing_ops import MissingOps
 from lanewise.backend.vliw.prepare.words import is_on_words
 from lanewise.ir.nodes import Function, Inst
 from lanewise.passes.context import PassContext
+from lanewise.passes.rules import late
 from lanewise.passes.rules.matcher import RuleSet
-from lanewise.passes.rules.table import GENERAL, LATE
+from lanewise.passes.rules.table import GENERAL
 from lanewise.passes.simplify import Simplifier
+
+# A select compares with zero for nothing, which beats the way that suits GCN.
+_SIGN = """
+s2f[32](once(smin(once(smax(fadd(a, 0.0), -1)), 1)))
+    => select(flt(a, 0.0), -1.0, select[32](fle(a, 0.0), 0.0, 1.0))
+"""
+_LATE = RuleSet(_SIGN, late.FUSION, late.FIELDS)
 
 
 def simplify_words(function: Function, context: PassContext) -> bool:
@@ -16,7 +24,7 @@ def simplify_words(function: Function, context: PassContext) -> bool:
 
 
 def fuse_words(function: Function, context: PassContext) -> bool:
-    return _rewrite(function, context, LATE)
+    return _rewrite(function, context, _LATE)
 
 
 def _rewrite(function: Function, context: PassContext, rules: RuleSet) -> bool:

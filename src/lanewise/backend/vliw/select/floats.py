@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 
 from lanewise.backend.vliw.mir import Alu, Literal, Part, Source, Temp
+from lanewise.backend.vliw.prepare.chains import DOT4
 from lanewise.backend.vliw.prepare.halves import FROM_HALF, TO_HALF
 from lanewise.backend.vliw.select import doubles
 from lanewise.backend.vliw.select.modifiers import float_source, needs_abs, negated
@@ -40,6 +41,8 @@ _MOST_TURNS = 256  # That SIN and COS take.
 def _select(s: Selector, inst: Inst) -> Pieces:
     if inst.type is B64 or inst.args[0].type is B64:
         return doubles.select(s, inst)
+    if inst.op is ops.FSAT and inst.args[0].op is DOT4 and _only_for(inst.args[0], inst):
+        return _dot_product(s, inst.args[0], clamp=True)
     part = _FORMS[inst.op](s, inst)
     part.result = result = Temp()
     s.emit(Alu([part]))
@@ -58,9 +61,13 @@ def _plain(s: Selector, inst: Inst) -> Part:
     return _part(_PLAIN[inst.op], *(float_source(s, arg) for arg in inst.args))
 
 
+def _only_for(value: Value, user: Inst) -> bool:
+    return isinstance(value, Inst) and value.block is user.block and len(value.users) == 1
+
+
 def _absorbed(s: Selector, value: Value, user: Inst) -> Part | None:
     """The instruction for a float that nothing else needs, for the user to finish."""
-    if not isinstance(value, Inst) or value.block is not user.block or len(value.users) > 1:
+    if not isinstance(value, Inst) or not _only_for(value, user):
         return None
     if value.op not in _FORMS or value.op in _INTEGER_RESULTS or value.args[0].type is B64:
         return None
@@ -161,6 +168,16 @@ def _byte_of(value: Value) -> tuple[Value, int]:
     return value, 0
 
 
+def _dot_product(s: Selector, inst: Value, clamp: bool = False) -> Pieces:
+    """Every slot gets the sum. Taking turns spreads the results over the channels."""
+    result, chosen = Temp(), len(s.operations) % 4
+    sources = [float_source(s, arg) for arg in inst.args]
+    parts = [Part("DOT4_IEEE", None, sources[2 * at :][:2], clamp, slot=at) for at in range(4)]
+    parts[chosen].result = result
+    s.emit(Alu(parts))
+    return (result,)
+
+
 _INTEGER_RESULTS = (ops.F2S, ops.F2U, TO_HALF)
 _FORMS: dict[Op, Callable[[Selector, Inst], Part]] = {
     **dict.fromkeys(_PLAIN, _plain),
@@ -178,6 +195,7 @@ _FORMS: dict[Op, Callable[[Selector, Inst], Part]] = {
 
 HANDLERS: Handlers = {
     **dict.fromkeys(_FORMS, _select),
+    DOT4: _dot_product,
     **dict.fromkeys(
         (ops.FCONVERT, ops.LDEXP, ops.FREXP_MANTISSA, ops.FREXP_EXPONENT), doubles.select
     ),

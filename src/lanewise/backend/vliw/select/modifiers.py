@@ -20,7 +20,7 @@ def float_words(s: Selector, value: Value, has_abs: bool = True) -> list[Source]
             negative = not negative
         value = value.args[0]
     *lower, top = s.pieces(value)
-    return [*map(Source, lower), Source(top, negative, absolute)]
+    return [*map(Source, lower), _cheapest(Source(top, negative, absolute))]
 
 
 def float_source(s: Selector, value: Value, has_abs: bool = True) -> Source:
@@ -28,9 +28,14 @@ def float_source(s: Selector, value: Value, has_abs: bool = True) -> Source:
 
 
 def negated(source: Source) -> Source:
-    if isinstance(source.value, Literal) and not source.abs:
-        return source._replace(value=Literal(source.value.bits ^ _SIGN))
-    return source._replace(neg=not source.neg)
+    return _cheapest(source._replace(neg=not source.neg))
+
+
+def _cheapest(source: Source) -> Source:
+    """A constant is kept positive: it may then be an inline one, or share a literal slot."""
+    if isinstance(source.value, Literal) and source.value.bits & _SIGN and not source.abs:
+        return Source(Literal(source.value.bits ^ _SIGN), not source.neg)
+    return source
 
 
 def needs_abs(value: Value) -> bool:
