@@ -8,7 +8,7 @@ import pytest
 
 import lanewise
 from lanewise.cli.main import run_command
-from lanewise.report.explain.passes import ALL_PASSES
+from lanewise.report.explain.passes import known_passes
 from tests.support.browser import chromium
 
 HOSTILE = "</script><!-- <script>window.hacked = 1</script> <img src=x onerror=hacked=1> {{ 7*7 }}"
@@ -89,7 +89,7 @@ def test_a_click_brings_distant_code_into_view(visit, branchy, tmp_path):
 def test_stepping_marks_each_passs_changes(visit, branchy):
     page = visit(branchy)
     page.locator("#timeline [title^='fuse:']").click()
-    assert page.text_content("#pass-summary") == ALL_PASSES["fuse"].summary
+    assert page.text_content("#pass-summary") == known_passes(False)["fuse"].summary
     assert any("= fma " in text for text in texts(page, "#pass .row.added"))
     assert any("= fadd " in text for text in texts(page, "#pass .row.removed"))
     assert not any("sqrt_approx" in text for text in texts(page, "#pass .row:is(.added, .removed)"))

@@ -16,16 +16,20 @@ from rich.text import Text
 
 from lanewise.cli.tables import format_table, printable
 from lanewise.errors import Location
+from lanewise.isa.targets import find_target
 from lanewise.report.sources import Sources
 from lanewise.report.stored import Row
 from lanewise.report.wording import (
-    LIMIT_NAMES,
-    RESOURCE_NAMES,
     UNIT_NAMES,
     counted,
     describe_occupancy,
+    describe_packets,
     describe_stage,
+    is_vliw,
+    limit_name,
+    resource_name,
     what_to_shed,
+    work_item_name,
 )
 
 _MOST_IN_DETAIL = 3
@@ -47,6 +51,7 @@ _SUMMARY = {
     "cycles": "cycles",
     "bottleneck": "bottleneck",
 }
+_VLIW_SUMMARY = {"alu_packets": "packets", "slots": "filled"}
 
 
 def render(rows: Sequence[Row], details: bool | None, to_terminal: bool) -> str:
@@ -76,11 +81,12 @@ def _name(row: Row) -> str:
 
 
 def _summary(rows: Sequence[Row], failures: int) -> str:
-    cells = []
+    cells, columns = [], _SUMMARY | (_VLIW_SUMMARY if any(map(is_vliw, rows)) else {})
     for row in rows:
         figures = {**row, "spills": row["spilled_vgprs"] + row["spilled_sgprs"]}
-        cells.append([_name(row), *(figures[key] for key in _SUMMARY), len(row["findings"])])
-    table = format_table(["shader", *_SUMMARY.values(), "findings"], cells)
+        figures["slots"] = f"{row['slot_occupancy']:.0%}" if is_vliw(row) else "-"
+        cells.append([_name(row), *(figures.get(key, 0) for key in columns), len(row["findings"])])
+    table = format_table(["shader", *columns.values(), "findings"], cells)
     closing = counted(len(rows), "shader") + f", and {failures:,} that failed" * bool(failures)
     if kinds := Counter(finding["kind"] for row in rows for finding in row["findings"]):
         listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
@@ -98,6 +104,7 @@ def _one_target(row: Row, sources: Sources) -> Iterator[RenderableType]:
         ("Target", f"{row['target']}, wave{row['wave_size']}, {stage}"),
         ("Code", f"{counted(row['instructions'], 'instruction')}, {row['code_bytes']:,} bytes"),
         ("Mix", mix),
+        *(_clauses(row) if is_vliw(row) else ()),
         ("Registers", _registers(row)),
         (
             "Memory",
@@ -121,10 +128,16 @@ def _one_target(row: Row, sources: Sources) -> Iterator[RenderableType]:
         yield lines
 
 
+def _clauses(row: Row) -> Iterator[tuple[str, str]]:
+    yield "Packets", describe_packets(row)
+    stack = counted(row["stack_entries"], "stack entry")
+    yield "Clauses", f"{row['alu_clauses']:,} ALU, {row['fetch_clauses']:,} fetch; {stack}"
+
+
 def _registers(row: Row) -> str:
     return ", ".join(
-        counted(row[key], RESOURCE_NAMES[key]) + (f" ({spilled} spilled)" if spilled else "")
-        for key in ("vgprs", "sgprs")
+        counted(row[key], resource_name(row, key)) + (f" ({spilled} spilled)" if spilled else "")
+        for key in (("vgprs",) if is_vliw(row) else ("vgprs", "sgprs"))
         for spilled in [row[f"spilled_{key}"]]
     )
 
@@ -145,9 +158,24 @@ def _cycles(row: Row) -> Table:
         bar = "█" * round(_BAR_WIDTH * most / max(long["cycles"], 1))
         style = "yellow" if most == long["cycles"] else "blue"
         table.add_row(label, f"{fewest:,}", f"{most:,}", Text(bar, style))
-    table.add_row("ALU:memory", *map(_ratio, paths))
+    table.add_row("ALU:TEX" if is_vliw(row) else "ALU:memory", *map(_ratio, paths))
     table.add_row("bottleneck", *(UNIT_NAMES[path["bottleneck"]] for path in paths), style="bold")
+    if is_vliw(row):
+        table.add_row(
+            "cycles in AMD's unit", *(f"{path['analyzer_cycles']:,.2f}" for path in paths)
+        )
+        table.add_row(
+            f"{work_item_name(row)} per clock", *(_per_clock(row, path) for path in paths)
+        )
     return table
+
+
+def _per_clock(row: Row, path: dict[str, Any]) -> str:
+    """Of the whole chip."""
+    target = find_target(row["target"])
+    lanes = target.compute_units * target.simds_per_cu * row["wave_size"]
+    rate = path.get("items_per_clock", lanes / max(path["cycles"], 1))
+    return f"{rate:,.2f}" if rate >= 0.1 else f"{rate:.2g}"
 
 
 def _ratio(path: dict[str, Any]) -> str:
@@ -168,35 +196,49 @@ def _caveats(row: Row) -> str:
 
 def _side_by_side(rows: Sequence[Row]) -> Table:
     def number(key: str) -> Callable[[Row], str]:
-        return lambda row: f"{row[key]:,}"
+        return lambda row: (
+            "-" if key not in row or ("sgprs" in key and is_vliw(row)) else f"{row[key]:,}"
+        )
 
     def longest(unit: str) -> Callable[[Row], str]:
-        return lambda row: f"{row['cycle_model']['longest']['units'][unit]:,}"
+        return lambda row: number(unit)(row["cycle_model"]["longest"]["units"])
 
     units = [u for row in rows for u, n in row["cycle_model"]["longest"]["units"].items() if n]
+    has_vliw, only_vliw = any(map(is_vliw, rows)), all(map(is_vliw, rows))
+    packets: dict[str, Callable[[Row], str]] = {
+        "ALU packets": number("alu_packets"),
+        "slots filled": lambda row: f"{row['slot_occupancy']:.0%}" if is_vliw(row) else "-",
+        "ALU clauses": number("alu_clauses"),
+        "fetch clauses": number("fetch_clauses"),
+    }
     lines: dict[str, Callable[[Row], str]] = {
         "wave size": number("wave_size"),
         "instructions": number("instructions"),
+        **(packets if has_vliw else {}),
         "code bytes": number("code_bytes"),
-        "VGPRs": number("vgprs"),
+        "GPRs" if only_vliw else "GPRs of four, or VGPRs" if has_vliw else "VGPRs": number("vgprs"),
         "SGPRs": number("sgprs"),
-        "spilled VGPRs": number("spilled_vgprs"),
+        "spilled values" if has_vliw else "spilled VGPRs": number("spilled_vgprs"),
         "spilled SGPRs": number("spilled_sgprs"),
         "scratch bytes": number("scratch_bytes"),
         "LDS bytes": number("lds_bytes"),
         "waves per SIMD": lambda row: f"{row['waves_per_simd']} of {row['max_waves_per_simd']}",
-        "limited by": lambda row: LIMIT_NAMES.get(row["occupancy_limit"], "-"),
+        "limited by": lambda row: limit_name(row) or "-",
         "shed for a wave": lambda row: what_to_shed(row) or "-",
         "cycles, shortest path": lambda row: f"{row['cycle_model']['shortest']['cycles']:,}",
         "cycles, longest path": number("cycles"),
         **{f"  {UNIT_NAMES[unit]}": longest(unit) for unit in UNIT_NAMES if unit in units},
-        "ALU:memory": lambda row: _ratio(row["cycle_model"]["longest"]),
+        "ALU:TEX" if only_vliw else "ALU:memory": lambda row: _ratio(row["cycle_model"]["longest"]),
         "bottleneck": lambda row: UNIT_NAMES[row["bottleneck"]],
     }
+    if has_vliw:
+        rate = f"{work_item_name(rows[0])} per clock"
+        lines[rate] = lambda row: _per_clock(row, row["cycle_model"]["longest"])
     table = _grid("left", *["right"] * len(rows))
     table.add_row("", *(row["target"] for row in rows), style="bold")
     for label, cell in lines.items():
-        table.add_row(Text(label, "dim"), *map(cell, rows))
+        if "SGPR" not in label or not only_vliw:
+            table.add_row(Text(label, "dim"), *map(cell, rows))
     table.caption = max(map(_caveats, rows), key=len) or None
     table.caption_justify = "left"
     return table

@@ -24,16 +24,18 @@ if TYPE_CHECKING:
 def _list_passes(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if not wanted:
         return
-    from lanewise.report.explain.passes import ALL_PASSES
+    from lanewise.report.explain.passes import OPTIMISE, known_passes
 
     rows = [
         (
             name,
-            entry.stage,
+            f"vliw-{entry.stage}" if for_vliw else entry.stage,
             "always" if entry.required else f"-O{entry.lowest_level}",
             entry.summary,
         )
-        for name, entry in ALL_PASSES.items()
+        for for_vliw in (False, True)
+        for name, entry in known_passes(for_vliw).items()
+        if not (for_vliw and entry.stage == OPTIMISE)
     ]
     write_output(None, format_table(("pass", "stage", "from", "what it does"), rows))
     context.exit()
@@ -53,7 +55,7 @@ def _list_passes(context: click.Context, _: click.Parameter, wanted: bool) -> No
 @click.option("-o", "--output", type=PATH, help="Write here, not to standard output.")
 @click.option("--source", is_flag=True, help="Put the source lines among the instructions.")
 @click.option("--encodings", is_flag=True, help="Show each instruction's offset and words.")
-@click.option("--live", is_flag=True, help="Show how many VGPRs and SGPRs are live.")
+@click.option("--live", is_flag=True, help="Show how many registers are live.")
 @click.option(
     "--dump-after",
     multiple=True,
@@ -92,7 +94,9 @@ def command(
     if dump_after and (emit != "isa" or time_passes):
         raise click.UsageError("--dump-after goes with neither --emit nor --time-passes")
     settings = Settings.of(**options)
-    compiler = replace(settings.compiler, disabled_passes=_optional(disabled), verify=verify)
+    compiler = replace(
+        settings.compiler, disabled_passes=_optional(disabled, settings), verify=verify
+    )
     settings = replace(settings, compiler=compiler)
     check_output(output, file)
     if dump_after:
@@ -115,12 +119,12 @@ def command(
         click.echo(_format_times(stopwatch, finished), err=True, nl=False)
 
 
-def _optional(names: list[str]) -> frozenset[str]:
+def _optional(names: list[str], settings: Settings) -> frozenset[str]:
     if not names:  # The table of all passes imports every back end.
         return frozenset()
     from lanewise.report.explain.passes import optional_passes
 
-    return optional_passes(names)
+    return optional_passes(names, settings.compiler.target)
 
 
 def _stopwatch() -> Stopwatch:
@@ -134,7 +138,9 @@ def _dump(file: Path, settings: Settings, passes: list[str], output: Path | None
     from lanewise.report.explain.dumps import Dumper
 
     dumps: list[str] = []
-    dumper = Dumper(passes, dumps.append if output else partial(write_output, None))
+    dumper = Dumper(
+        passes, settings.compiler.target, dumps.append if output else partial(write_output, None)
+    )
     compile_source(file, settings, dumper.start)
     for name in dumper.missed():
         click.echo(f"{file}: warning: the pass '{name}' did not run", err=True)

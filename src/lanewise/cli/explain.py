@@ -27,7 +27,9 @@ def command(file: Path, output: Path | None, disabled: list[str], **options: Any
     from lanewise.report.explain.passes import optional_passes
 
     settings = Settings.of(**options)
-    compiler = replace(settings.compiler, disabled_passes=optional_passes(disabled))
+    compiler = replace(
+        settings.compiler, disabled_passes=optional_passes(disabled, settings.compiler.target)
+    )
     page = output or Path(f"{file.name}.html")
     check_output(page, file)
     write_output(page, explain(file, replace(settings, compiler=compiler)))

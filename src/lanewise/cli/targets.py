@@ -24,6 +24,7 @@ _HEADINGS = {
     "code_names": "code names",
     "products": "products",
 }
+_VLIW_FIELDS = ("slots", "texture_units", "rops", "has_compute", "has_doubles")
 
 
 @click.command("targets")
@@ -33,7 +34,8 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     """List the GPUs, their resources, and every name that -t accepts.
 
     Compute units and resident work-items are those of the first product listed. VGPRs are those
-    that the waves of one SIMD share, at the first wave size.
+    that the waves of one SIMD share, at the first wave size. On TeraScale a compute unit is one
+    SIMD, and a register has four channels.
     """
     targets = list(map(find_target, names)) or list(TARGETS.values())
     records = [_describe(target) for target in targets]
@@ -46,7 +48,8 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
 
 def _describe(target: Target) -> dict[str, object]:
     vgprs = target.vgpr_file(target.default_wave)
-    return {key: vgprs if key == "vgprs_per_simd" else getattr(target, key) for key in _HEADINGS}
+    record = {key: vgprs if key == "vgprs_per_simd" else getattr(target, key) for key in _HEADINGS}
+    return record | {key: getattr(target.vliw, key) for key in _VLIW_FIELDS if target.vliw}
 
 
 def _cell(value: object) -> object:

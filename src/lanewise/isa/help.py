@@ -31,8 +31,8 @@ def _sections() -> dict[str, list[tuple[re.Pattern[str], str]]]:
 
 @cache
 def describe(name: str) -> str:
-    """What the instruction with this GFX10 name does, or "" if that is not known."""
-    text = _explain("instruction", _TYPE.sub("", name))
+    """What the instruction with this GFX10 or VLIW name does, or "" if that is not known."""
+    text = _explain("vliw" if name.isupper() else "instruction", _TYPE.sub("", name))
     if not text:
         return ""
     types = [f"{bits}-bit {_NUMBERS[letter]}".strip() for letter, bits in _TYPE.findall(name)]

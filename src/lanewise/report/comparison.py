@@ -33,6 +33,7 @@ class Metric(NamedTuple):
 
 METRICS = {
     "instructions": Metric("instructions"),
+    "alu_packets": Metric("ALU packets"),
     "code_bytes": Metric("code bytes"),
     "vgprs": Metric("VGPRs"),
     "sgprs": Metric("SGPRs"),
@@ -40,6 +41,7 @@ METRICS = {
     "spilled_sgprs": Metric("spilled SGPRs"),
     "scratch_bytes": Metric("scratch bytes"),
     "lds_bytes": Metric("LDS bytes"),
+    "stack_entries": Metric("stack entries"),
     "waves_per_simd": Metric("waves per SIMD", more_is_better=True),
     "cycles": Metric("cycles"),
     "compile_ms": Metric("compile ms", is_timed=True),

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
-from lanewise.codeobject.descriptor import total_sgprs
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.isa.decode import decode
-from lanewise.isa.occupancy import occupancy
+from lanewise.report.machine.headroom import occupancy_with, resources_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +33,39 @@ class Statistics:
 
 
 def measure(file: str, code: CodeObject, loaded: LoadedKernel, compile_ms: float) -> Statistics:
+    if code.target.vliw:
+        from lanewise.codeobject.vliw.program import decode_kernel
+        from lanewise.report.vliw.statistics import measure_vliw
+
+        return measure_vliw(file, code, loaded, compile_ms, decode_kernel(code, loaded).program)
+    figures = common_figures(file, code, loaded, compile_ms)
+    return Statistics(**figures, instructions=_count_instructions(code, loaded))
+
+
+def common_figures(
+    file: str, code: CodeObject, loaded: LoadedKernel, compile_ms: float
+) -> dict[str, Any]:
+    """Those that need no look at the instructions."""
     kernel, target = loaded.kernel, code.target
-    sgprs = total_sgprs(kernel, target)
-    waves, limit = occupancy(
-        target,
-        kernel.wave_size,
-        kernel.vgprs,
-        sgprs,
-        kernel.lds_bytes,
-        kernel.interface.workgroup_lanes,
-        kernel.workgroup_processor,
-    )
-    return Statistics(
-        file=file,
-        entry=kernel.interface.entry,
-        stage=kernel.interface.stage,
-        target=target.name,
-        wave_size=kernel.wave_size,
-        instructions=_count_instructions(code, loaded),
-        code_bytes=loaded.code_bytes,
-        vgprs=kernel.vgprs,
-        sgprs=sgprs,
-        spilled_vgprs=kernel.spilled_vgprs,
-        spilled_sgprs=kernel.spilled_sgprs,
-        scratch_bytes=kernel.scratch_bytes,
-        lds_bytes=kernel.lds_bytes,
-        waves_per_simd=waves,
-        occupancy_limit=limit,
-        compile_ms=round(compile_ms, 1),
-    )
+    used = resources_of(kernel, target)
+    waves, limit = occupancy_with(kernel, target, used)
+    return {
+        "file": file,
+        "entry": kernel.interface.entry,
+        "stage": kernel.interface.stage,
+        "target": target.name,
+        "wave_size": kernel.wave_size,
+        "code_bytes": loaded.code_bytes,
+        "vgprs": kernel.vgprs,
+        "sgprs": used.get("sgprs", 0),
+        "spilled_vgprs": kernel.spilled_vgprs,
+        "spilled_sgprs": kernel.spilled_sgprs,
+        "scratch_bytes": kernel.scratch_bytes,
+        "lds_bytes": kernel.lds_bytes,
+        "waves_per_simd": waves,
+        "occupancy_limit": limit,
+        "compile_ms": round(compile_ms, 1),
+    }
 
 
 def _count_instructions(code: CodeObject, loaded: LoadedKernel) -> int:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from lanewise.backend.gcn.state import Compilation
 from lanewise.ir.text.printer import Printer
+from lanewise.isa.targets import Target
 from lanewise.passes.driver import Observer
 from lanewise.report.explain.passes import find_pass
 from lanewise.report.explain.snapshots import Camera, Row
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
 
 INPUT, EVERY_PASS = "input", "all"
 
@@ -16,10 +20,10 @@ INPUT, EVERY_PASS = "input", "all"
 class Dumper:
     """A named pass is dumped whenever it runs, and `all` wherever the text changes."""
 
-    def __init__(self, wanted: Sequence[str], write: Callable[[str], None]) -> None:
+    def __init__(self, wanted: Sequence[str], target: Target, write: Callable[[str], None]) -> None:
         for name in wanted:
             if name not in (INPUT, EVERY_PASS):
-                find_pass(name)
+                find_pass(name, target)
         self._wanted = wanted
         self._write = write
         self._seen = {EVERY_PASS}
@@ -29,7 +33,7 @@ class Dumper:
         printer, camera = Printer(locations=True), Camera(compilation)
 
         def text() -> str:
-            if compilation.units:
+            if camera.sees_machine_code:
                 return "".join(map(_line, camera.take().rows))
             return printer.module(compilation.module)
 

@@ -11,11 +11,12 @@ from lanewise.isa.listing import format_instruction
 from lanewise.isa.opcodes import Kind as OperandKind
 from lanewise.report.explain.snapshots import Form, Kind, Node, Row, Snapshot, branch_of
 from lanewise.report.machine.flow import CALLS, FlowGraph, Step
-from lanewise.report.machine.liveness import Live, live_registers
+from lanewise.report.machine.liveness import live_registers
 
 
 class Detail(NamedTuple):
-    live: Live
+    vgprs: int
+    sgprs: int  # On a VLIW chip, the live channels.
     facts: str
 
 
@@ -48,7 +49,7 @@ def final_code(code: CodeObject, loaded: LoadedKernel) -> FinalCode:
         for block in graph.blocks:
             rows.append(Row(Kind.LABEL, f"{labels[block.address]}:"))
             for step in block.steps:
-                details[len(rows)] = Detail(live[step], _facts(step, code))
+                details[len(rows)] = Detail(live[step].vgprs, live[step].sgprs, _facts(step, code))
                 text = _text(step, graph, labels)
                 rows.append(Row(Kind.INSTRUCTION, f"  {text}", step.location, step.name))
             successors = [numbers[successor] for successor in block.succs]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from lanewise.backend.gcn.state import Compilation
 from lanewise.report.explain.changes import Edit, edits_between
-from lanewise.report.explain.passes import ALL_PASSES, MACHINE
+from lanewise.report.explain.passes import MACHINE, known_passes
 from lanewise.report.explain.snapshots import Camera, Form, Kind, Node, Row, Snapshot
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
 
 _INPUT = ("input", "The source as the front end hands it over, before any optimisation.")
 
@@ -42,6 +45,7 @@ class Recorder:
 
     def __init__(self, compilation: Compilation) -> None:
         self._camera = Camera(compilation)
+        self._passes = known_passes(bool(compilation.options.target.vliw))
         self._history = History()
         self._machine_passes: dict[str, _MachinePass] = {}
         self._listing: list[int] = []
@@ -51,7 +55,7 @@ class Recorder:
 
     def __call__(self, name: str, seconds: float, changed: bool) -> None:
         self._camera.saw(name)
-        if ALL_PASSES[name].stage == MACHINE:
+        if self._passes[name].stage == MACHINE:
             snapshot = self._camera.take()
             so_far = self._machine_passes.get(name)
             if so_far:  # Callers come first, as in the listing.
@@ -59,13 +63,13 @@ class Recorder:
                 seconds += so_far.seconds
             self._machine_passes[name] = _MachinePass(snapshot, seconds)
         elif changed:
-            self._add(name, ALL_PASSES[name].summary, seconds, self._camera.take())
+            self._add(name, self._passes[name].summary, seconds, self._camera.take())
         else:
             self._idle.append(name)
 
     def finish(self) -> History:
         for name, done in self._machine_passes.items():
-            self._add(name, ALL_PASSES[name].summary, done.seconds, done.snapshot)
+            self._add(name, self._passes[name].summary, done.seconds, done.snapshot)
         return self._history
 
     def _add(self, name: str, summary: str, seconds: float, snapshot: Snapshot) -> None:

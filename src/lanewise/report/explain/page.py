@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from lanewise.backend.gcn.state import Compilation
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.errors import Location
 from lanewise.frontend.source import Source
 from lanewise.isa.help import describe
 from lanewise.isa.occupancy import vgpr_limit
+from lanewise.isa.vliw.occupancy import gpr_limit
 from lanewise.passes.driver import Observer
 from lanewise.report.assessment import assess
 from lanewise.report.explain.final_code import final_code
@@ -22,7 +23,18 @@ from lanewise.report.explain.snapshots import Row
 from lanewise.report.findings import Watcher
 from lanewise.report.sources import Sources, line_of, short_name
 from lanewise.report.stored import Row as Assessment
-from lanewise.report.wording import describe_bottleneck, describe_occupancy, describe_stage
+from lanewise.report.wording import (
+    describe_bottleneck,
+    describe_occupancy,
+    describe_packets,
+    describe_stage,
+    is_vliw,
+    resource_name,
+    work_item_name,
+)
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
 
 _NOWHERE = -1
 _MISSING = "(This file cannot be read from here, so only its line numbers are known.)"
@@ -85,18 +97,24 @@ def _render(
     code: CodeObject, loaded: LoadedKernel, row: Assessment, history: History, sources: Sources
 ) -> str:
     places = _Places()
-    snapshot, details = final_code(code, loaded)
+    if code.target.vliw:
+        from lanewise.report.vliw.explain import final_vliw_code
+
+        (snapshot, details), packets = final_vliw_code(code, loaded)
+    else:
+        (snapshot, details), packets = final_code(code, loaded), None
 
     def fields(row: Row) -> list[Any]:
         return [row.kind, row.text, places(row.location), row.opcode]
 
     final_rows = [fields(row) for row in snapshot.rows]
-    for number, (live, facts) in details.items():
-        final_rows[number] += [live.vgprs, live.sgprs, facts]
+    for number, detail in details.items():
+        final_rows[number] += detail
     opcodes = {row.opcode for row in (*snapshot.rows, *history.rows)}
     findings = [_finding(finding, places) for finding in row["findings"]]
     data = {
         "code": {"rows": final_rows, "nodes": snapshot.nodes},
+        "packets": packets,
         "rows": [fields(row) for row in history.rows],
         "steps": [_step(step) for step in history.steps],
         "help": {name: describe(name) for name in sorted(opcodes)},
@@ -106,6 +124,8 @@ def _render(
     return _template().render(
         data=data | places.tables(sources, row["file"]),
         stats=row,
+        register=resource_name(row, "vgprs"),
+        slots=row.get("slot_use", {}),
         origin="compiled by Lanewise" if history.steps else "read from a code object",
         figures=_figures(row),
         findings=findings,
@@ -156,7 +176,8 @@ def _bit_set(rising: Sequence[int]) -> str:
 
 def _occupancy_steps(code: CodeObject, loaded: LoadedKernel) -> list[tuple[int, int]]:
     target, wave_size = code.target, loaded.kernel.wave_size
-    waves = {vgpr_limit(target, wave_size, n): n for n in range(1, target.waves_per_simd + 1)}
+    limit = partial(gpr_limit, target) if target.vliw else partial(vgpr_limit, target, wave_size)
+    waves = {limit(n): n for n in range(1, target.waves_per_simd + 1)}
     return sorted(waves.items())
 
 
@@ -173,11 +194,27 @@ def _finding(finding: Assessment, places: _Places) -> dict[str, Any]:
 def _figures(row: Assessment) -> list[_Figure]:
     waves, most, limit = row["waves_per_simd"], row["max_waves_per_simd"], row["occupancy_limit"]
     spills = row["spilled_vgprs"], row["spilled_sgprs"]
+    if is_vliw(row):
+        rate = row["cycle_model"]["longest"]["items_per_clock"]
+        own = [
+            _Figure("packets", f"{row['alu_packets']:,}", f"{row['code_bytes']:,} bytes of code"),
+            _Figure("slots filled", f"{row['slot_occupancy']:.0%}", describe_packets(row)),
+            _Figure("GPRs", str(row["vgprs"]), "Of four channels", limit == "vgprs" or any(spills)),
+            _Figure(
+                f"{work_item_name(row)} / clock", f"{rate:.3g}", "Modelled, on the longest path"
+            ),
+        ]
+    else:
+        own = [
+            _Figure("instructions", f"{row['instructions']:,}", f"{row['code_bytes']:,} bytes"),
+            _Figure("VGPRs", str(row["vgprs"]), warn=limit == "vgprs"),
+            _Figure("SGPRs", str(row["sgprs"]), warn=limit == "sgprs"),
+            _Figure(
+                "spills", str(sum(spills)), "{} VGPRs and {} SGPRs".format(*spills), any(spills)
+            ),
+        ]
     return [
-        _Figure("instructions", f"{row['instructions']:,}", f"{row['code_bytes']:,} bytes"),
-        _Figure("VGPRs", str(row["vgprs"]), warn=limit == "vgprs"),
-        _Figure("SGPRs", str(row["sgprs"]), warn=limit == "sgprs"),
-        _Figure("spills", str(sum(spills)), "{} VGPRs and {} SGPRs".format(*spills), any(spills)),
+        *own,
         _Figure("LDS bytes", f"{row['lds_bytes']:,}", "For each workgroup", limit == "lds"),
         _Figure("scratch", f"{row['scratch_bytes']:,}", "Bytes a lane", row["scratch_bytes"] > 0),
         _Figure("waves / SIMD", f"{waves} of {most}", describe_occupancy(row), waves < most),

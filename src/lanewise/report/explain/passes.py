@@ -1,16 +1,20 @@
-"""The three pass tables as one, and the time that their passes take."""
+"""The optimiser's and a back end's pass tables as one, and the time that their passes take."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import cache
+from importlib import import_module
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lanewise.backend.gcn.pipeline import MACHINE_PASSES, PREPARATION
-from lanewise.backend.gcn.state import Compilation
 from lanewise.errors import InputError
 from lanewise.passes.driver import REQUIRED, Observer
 from lanewise.passes.pipeline import PASSES
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
+    from lanewise.isa.targets import Target
 
 OPTIMISE, PREPARE, MACHINE = "optimise", "prepare", "machine"
 
@@ -25,26 +29,37 @@ class KnownPass(NamedTuple):
         return self.lowest_level == REQUIRED
 
 
-ALL_PASSES = {
-    **{p.name: KnownPass(OPTIMISE, p.lowest_level, p.summary) for p in PASSES.values()},
-    **{p.name: KnownPass(PREPARE, p.lowest_level, p.summary) for p in PREPARATION},
-    **{p.name: KnownPass(MACHINE, p.lowest_level, p.summary) for p in MACHINE_PASSES},
-}
+@cache
+def known_passes(for_vliw: bool) -> dict[str, KnownPass]:
+    back_end = import_module(f"lanewise.backend.{'vliw' if for_vliw else 'gcn'}.pipeline")
+    stages = {
+        OPTIMISE: PASSES.values(),
+        PREPARE: back_end.PREPARATION,
+        MACHINE: back_end.MACHINE_PASSES,
+    }
+    return {
+        entry.name: KnownPass(stage, entry.lowest_level, entry.summary)
+        for stage, table in stages.items()
+        for entry in table
+    }
 
 
-def find_pass(name: str) -> KnownPass:
-    if name not in ALL_PASSES:
+def find_pass(name: str, target: Target) -> KnownPass:
+    passes = known_passes(bool(target.vliw))
+    if name not in passes:
+        if name in known_passes(not target.vliw):
+            raise InputError(f"the pass '{name}' is not in the back end for {target}")
         from difflib import get_close_matches
 
-        guesses = "".join(f"did you mean '{p}'? " for p in get_close_matches(name, ALL_PASSES, 1))
+        guesses = "".join(f"did you mean '{p}'? " for p in get_close_matches(name, passes, 1))
         raise InputError(f"there is no pass '{name}'; {guesses}`compile --list-passes` lists them")
-    return ALL_PASSES[name]
+    return passes[name]
 
 
-def optional_passes(names: Collection[str]) -> frozenset[str]:
+def optional_passes(names: Collection[str], target: Target) -> frozenset[str]:
     """The names, once it is sure that each can be switched off."""
     for name in names:
-        if find_pass(name).required:
+        if find_pass(name, target).required:
             raise InputError(f"the pass '{name}' is required, and cannot be switched off")
     return frozenset(names)
 

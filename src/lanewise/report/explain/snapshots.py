@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.backend.gcn.mir_text import MachinePrinter
-from lanewise.backend.gcn.state import Compilation, Unit
+from lanewise.backend.gcn.state import Compilation as GcnCompilation
+from lanewise.backend.gcn.state import Unit
 from lanewise.errors import Location
 from lanewise.ir.flags import FAST_MATH, FLAG_NAMES
 from lanewise.ir.nodes import Function
@@ -21,6 +22,9 @@ from lanewise.isa.instruction import Instruction
 from lanewise.isa.listing import format_instruction
 from lanewise.isa.opcodes import opcode_table
 from lanewise.isa.targets import Target
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
 
 # Until this pass has run, values still live in memory, and every load would look divergent.
 _UNIFORMITY_NEEDS = "invariant-loads"
@@ -84,9 +88,18 @@ class Camera:
     def saw(self, name: str) -> None:
         self._knows_uniformity |= name == _UNIFORMITY_NEEDS
 
+    @property
+    def sees_machine_code(self) -> bool:
+        whole = self._compilation
+        return bool(whole.units if isinstance(whole, GcnCompilation) else whole.body)
+
     def take(self) -> Snapshot:
         """The whole module while it is IR, and after that the function being worked on."""
-        if self._compilation.units:
+        if self.sees_machine_code:
+            if not isinstance(self._compilation, GcnCompilation):
+                from lanewise.report.vliw.explain import machine_snapshot
+
+                return machine_snapshot(self._compilation)
             unit = self._compilation.units[-1]
             return _code(unit) if unit.code else self._machine_ir(unit)
         module, snapshot = self._compilation.module, Snapshot(Form.IR)

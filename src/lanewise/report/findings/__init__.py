@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 
-from lanewise.report.findings import code, resources
+from lanewise.report.findings import resources
 from lanewise.report.findings.finding import Finding, Subject
 from lanewise.report.findings.watcher import Watcher
 
@@ -14,14 +15,13 @@ MOST_FINDINGS = 8
 _MOST_OF_A_KIND = 2
 
 
-def find_all(subject: Subject, watcher: Watcher | None = None) -> list[Finding]:
+def find_all(
+    subject: Subject, of_code: Iterable[Finding], watcher: Watcher | None
+) -> list[Finding]:
     """The weightiest first. With no watcher there is only the machine code to go by."""
-    found = [*resources.of_workgroup(subject, watcher), *code.double_precision(subject)]
+    found = [*resources.of_workgroup(subject, watcher), *of_code]
     if watcher:
-        found += [*resources.of_registers(subject, watcher), *resources.of_arrays(watcher)]
         found += watcher.findings()
-    else:
-        found += code.without_ir(subject)
     chosen: dict[tuple[object, ...], Finding] = {}
     counts: Counter[str] = Counter()
     for finding in sorted(found, key=lambda finding: -finding.weight):

@@ -14,9 +14,10 @@ from lanewise.report.findings.finding import (
     MOST_NOTES,
     WORTH_A_FINDING,
     Finding,
+    GcnSubject,
     Note,
-    Subject,
 )
+from lanewise.report.findings.watcher import Watcher
 from lanewise.report.machine.flow import CALLS, Loop, Step
 from lanewise.report.machine.liveness import live_registers
 from lanewise.report.sources import line_of
@@ -30,7 +31,16 @@ _DIVISION_MARKS = {
 _LONGEST_WATERFALL = 48
 
 
-def double_precision(subject: Subject) -> Iterator[Finding]:
+def of_code(subject: GcnSubject, watcher: Watcher | None) -> Iterator[Finding]:
+    yield from _double_precision(subject)
+    if watcher:
+        yield from resources.of_registers(subject, watcher)
+        yield from resources.of_arrays(watcher)
+    else:
+        yield from _without_ir(subject)
+
+
+def _double_precision(subject: GcnSubject) -> Iterator[Finding]:
     lines = _by_line(subject, lambda step: step.cost.busy * ("f64" in step.name))
     share = lines.total() / max(subject.cycles.longest.units["valu"], 1)
     if share >= 4 * WORTH_A_FINDING and any(
@@ -49,7 +59,7 @@ def double_precision(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def without_ir(subject: Subject) -> Iterator[Finding]:
+def _without_ir(subject: GcnSubject) -> Iterator[Finding]:
     yield from _registers(subject)
     yield from _scratch(subject)
     yield from _divisions(subject)
@@ -64,11 +74,11 @@ def without_ir(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def _path(subject: Subject) -> Iterator[Step]:
+def _path(subject: GcnSubject) -> Iterator[Step]:
     return (step for block in subject.cycles.longest.runs for step in block.steps)
 
 
-def _by_line(subject: Subject, price: Callable[[Step], int]) -> Counter[Location | None]:
+def _by_line(subject: GcnSubject, price: Callable[[Step], int]) -> Counter[Location | None]:
     lines: Counter[Location | None] = Counter()
     for block, runs in subject.cycles.longest.runs.items():
         for step in block.steps:
@@ -77,7 +87,7 @@ def _by_line(subject: Subject, price: Callable[[Step], int]) -> Counter[Location
     return lines
 
 
-def _registers(subject: Subject) -> Iterator[Finding]:
+def _registers(subject: GcnSubject) -> Iterator[Finding]:
     steps = subject.graph.steps
     lane_write = next((step for step in steps if step.name == "v_writelane_b32"), None)
     yield from resources.scalar_spills(subject, lane_write.location if lane_write else None)
@@ -101,7 +111,7 @@ def _registers(subject: Subject) -> Iterator[Finding]:
         yield from resources.pressure(subject, peak.location, live[peak].vgprs, notes)
 
 
-def _scratch(subject: Subject) -> Iterator[Finding]:
+def _scratch(subject: GcnSubject) -> Iterator[Finding]:
     """Scratch that spills do not explain, and that an address in a VGPR picks from."""
     stats = subject.stats
     unexplained = stats.scratch_bytes - 4 * stats.spilled_vgprs
@@ -115,7 +125,7 @@ def _is_indexed_scratch(step: Step) -> bool:
     return step.opcode.format is Format.MUBUF and "offen" in step.instruction.modifiers
 
 
-def _divisions(subject: Subject) -> Iterator[Finding]:
+def _divisions(subject: GcnSubject) -> Iterator[Finding]:
     total = _by_line(subject, lambda step: 1).total()
 
     def of_sort(mark: str, sort: divisions.Sort, size: int) -> Iterator[Finding]:

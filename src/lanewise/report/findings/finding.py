@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise.codeobject.program import Kernel
 from lanewise.errors import Location
+from lanewise.isa.targets import Target
 from lanewise.report.machine.cycles import Cycles
 from lanewise.report.machine.flow import FlowGraph
 from lanewise.report.machine.headroom import NextWave
@@ -35,12 +36,22 @@ class Finding:
 @dataclass(frozen=True, slots=True)
 class Subject:
     kernel: Kernel
+    target: Target
     stats: Statistics
-    graph: FlowGraph
-    cycles: Cycles
+    cycles_at: Callable[[int], int]  # Of the longest path, with so many waves on a SIMD.
     next_wave: NextWave | None
 
     def weight_of_waves(self, waves: int) -> float:
         """What that many waves would save. Cache misses make them worth something anyway."""
-        now, path = self.stats.waves_per_simd, self.cycles.longest
-        return max(1 - path.per_wave(waves) / max(path.per_wave(now), 1), (1 - now / waves) / 2)
+        now = self.stats.waves_per_simd
+        return max(1 - self.cycles_at(waves) / max(self.cycles_at(now), 1), (1 - now / waves) / 2)
+
+    @property
+    def register(self) -> str:
+        return "GPR" if self.target.vliw else "VGPR"
+
+
+@dataclass(frozen=True, slots=True)
+class GcnSubject(Subject):
+    graph: FlowGraph
+    cycles: Cycles

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from lanewise.backend.gcn.mir import Temp
+from lanewise.backend.gcn.state import Compilation
 from lanewise.errors import Location
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.nodes import Inst
-from lanewise.isa.occupancy import occupancy
 from lanewise.report.findings.finding import (
     MOST_NOTES,
     Finding,
@@ -19,6 +20,7 @@ from lanewise.report.findings.finding import (
 )
 from lanewise.report.findings.lanes import name_of
 from lanewise.report.findings.watcher import Watcher
+from lanewise.report.machine.headroom import occupancy_with, resources_of
 from lanewise.report.sources import line_of
 from lanewise.report.wording import counted, listed
 
@@ -31,6 +33,7 @@ _FEWEST_IDLE_LANES = 0.2
 
 
 def of_registers(subject: Subject, watcher: Watcher) -> Iterator[Finding]:
+    assert isinstance(watcher.compilation, Compilation)
     allocations = [unit.allocation for unit in watcher.compilation.units]
     peak = watcher.peak
     vectors = [temp for allocation in allocations for temp in allocation.spilled_vgprs]
@@ -86,7 +89,8 @@ def spills(
     subject: Subject, peak: Location | None, notes: Sequence[Note] = (), advice: str = _FEWER_VGPRS
 ) -> Iterator[Finding]:
     if spilled := subject.stats.spilled_vgprs:
-        message = f"pressure peaks here, and sends {counted(spilled, 'VGPR')} to scratch memory"
+        amount = counted(spilled, "value" if subject.target.vliw else "VGPR")
+        message = f"pressure peaks here, and sends {amount} to scratch memory"
         yield Finding("spill", peak, message, advice, 1, notes)
 
 
@@ -113,7 +117,7 @@ def pressure(
         yield Finding(
             "register-pressure",
             peak,
-            f"{live} VGPRs are live here, of the {stats.vgprs} that limit a SIMD to"
+            f"{live} {subject.register}s are live here, of the {stats.vgprs} that limit a SIMD to"
             f" {counted(stats.waves_per_simd, 'wave')}; {gain.shed['vgprs']} fewer would allow"
             f" {gain.waves}",
             _FEWER_VGPRS,
@@ -153,8 +157,13 @@ def _workgroup_size(subject: Subject, location: Location | None) -> Iterator[Fin
         message = f"a workgroup of {lanes} threads leaves {idle} lanes of a wave{size} idle"
         yield Finding("workgroup-size", location, message, f"make it a multiple of {size}", share)
     elif stats.occupancy_limit == "workgroup":
-        usual = occupancy(subject.graph.target, size, stats.vgprs, stats.sgprs, 0, 256).waves
-        if usual > stats.waves_per_simd:
+        used = resources_of(subject.kernel, subject.target) | {"lds_bytes": 0}
+        usual = occupancy_with(
+            replace(subject.kernel, workgroup_processor=False), subject.target, used, 256
+        ).waves
+        # A VLIW SIMD holds only eight groups, which are often waves enough.
+        is_faster = subject.cycles_at(usual) < subject.cycles_at(stats.waves_per_simd)
+        if usual > stats.waves_per_simd and (is_faster or not subject.target.vliw):
             yield Finding(
                 "workgroup-size",
                 location,

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.backend.gcn.liveness import Liveness
 from lanewise.backend.gcn.mir import MFunction, Temp
-from lanewise.backend.gcn.state import Compilation
+from lanewise.backend.gcn.state import Compilation as GcnCompilation
 from lanewise.errors import Location
 from lanewise.ir import ops
 from lanewise.report.findings import divergence, divisions
 from lanewise.report.findings.finding import Finding, Note
 from lanewise.report.findings.lanes import Lanes
 from lanewise.report.findings.work import Work
+
+if TYPE_CHECKING:
+    from lanewise.backend import Compilation
 
 # At each level, one of these is the last pass to run before divisions are expanded.
 _BEFORE_LOWERING = ("address-spaces", "dead-stores", "uniform-atomics")
@@ -50,7 +53,7 @@ class Watcher:
                 self._divisions = [found for f in functions for found in divisions.of_function(f)]
         elif name == _LAST_PORTABLE:
             self._read_final_ir()
-        elif name in _LAST_BEFORE_ALLOCATION:
+        elif name in _LAST_BEFORE_ALLOCATION and isinstance(whole, GcnCompilation):
             machine = whole.units[-1].machine
             self._peaks[machine] = _find_peak(machine)
         self.seconds += perf_counter() - start
@@ -68,7 +71,10 @@ class Watcher:
                 remark.kind, remark.location, remark.message, remark.advice, weight, notes
             )
         yield from self._divisions
-        yield from self._divergence
+        has_scalar_loads = not self.compilation.options.target.vliw
+        yield from (
+            it for it in self._divergence if has_scalar_loads or it.kind != "divergent-load"
+        )
 
     def _read_final_ir(self) -> None:
         module, options = self.compilation.module, self.compilation.options

@@ -8,6 +8,7 @@ const INSTRUCTION = 0;
 const LABEL = 1;
 
 const select = (selector) => document.querySelector(selector);
+const hueOf = (row) => (row.place * 137.5) % 360;
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 function element(tag, className = "", text = "") {
@@ -19,9 +20,12 @@ function element(tag, className = "", text = "") {
 
 const TOKEN = /[%$@][\w.]+|\b[vs]\[\d+:\d+\]|-?\b\d[\w.]*(?:[+-]\d+)?|[A-Za-z_.][\w.]*/g;
 const TOKEN_STYLES = [
-  [/^(%|[vs](\d+$|\[)|vcc|exec|m0$)/, "value"],
+  [/^(%|[vs](\d+$|\[)|vcc|exec|m0$|(R\d+|PV)\.|PS$)/, "value"],
   [/^(s_(wait|delay|nop|clause)|(fast|nnan|ninf|nsz|contract|reassoc|recip|fewulp|approx|nuw|nsw)$)/, "quiet"],
   [/^(s_(buffer_)?load|buffer_|tbuffer_|global_|flat_|scratch_|image_|ds_|load$|store$|atomic$)/, "memory"],
+  [/^(VFETCH|SAMPLE|GATHER|LD$|LDS_|MEM_|READ_|EXPORT)/, "memory"],
+  [/^(ALU|TEX$|VTX|JUMP|ELSE|POP|PUSH|LOOP_)/, "scalar"],
+  [/^(?!KC\d|CB\d)[A-Z]{2}[A-Z\d_]+$/, "vector"],
   [/^s_/, "scalar"],
   [/^v_/, "vector"],
   [/^-?\d/, "number"],
@@ -45,7 +49,8 @@ function tokenize(text) {
 
 /** A row has `kind`, `text`, `place` and `line`, and may have `tokens`, `live`, `change`, `varies`. */
 class Listing {
-  constructor(box, marksOf) {
+  constructor(box, marksOf, elementOf = rowElement) {
+    this.elementOf = elementOf;
     this.box = box;
     this.marksOf = marksOf;
     this.rows = [];
@@ -71,7 +76,7 @@ class Listing {
     const end = top + Math.ceil(this.box.clientHeight / ROW_HEIGHT) + SPARE_ROWS;
     this.first = Math.max(top - SPARE_ROWS, 0);
     this.window.style.top = `${this.first * ROW_HEIGHT}px`;
-    this.window.replaceChildren(...this.rows.slice(this.first, end).map(rowElement));
+    this.window.replaceChildren(...this.rows.slice(this.first, end).map(this.elementOf));
     this.mark();
   }
 
@@ -123,11 +128,11 @@ function rowElement(row) {
   const text = element("span", "text");
   const indented = !row.tokens && row.text.startsWith("  ");
   const plain = row.kind === LABEL ? [["", row.text]] : null;
-  if (indented) text.append(" ");
+  if (indented) text.append(row.text.match(/^ +/)[0].slice(1));
   for (const [style, piece] of row.tokens ?? plain ?? tokenize(row.text.trimStart())) {
     text.append(style ? element("span", `t-${style}`, piece) : piece);
   }
-  made.style.setProperty("--hue", (row.place * 137.5) % 360);
+  made.style.setProperty("--hue", hueOf(row));
   made.append(element("span", "line", row.line || ""));
   if (row.live !== undefined) made.append(element("span", "live", row.live));
   made.append(element("span", "mark"), text);

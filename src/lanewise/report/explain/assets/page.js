@@ -17,16 +17,17 @@ function marksOf(row) {
 const source = new Listing(select("#source .lines"), marksOf);
 const code = new Listing(select("#code .lines"), marksOf);
 const pass = data.steps.length ? new Listing(select("#pass .lines"), marksOf) : null;
-const listings = [source, pass, code].filter(Boolean);
 const passes = new PassHistory(data.steps, (number) => rowFrom(data.rows[number]));
 const graph = new Graph(select("#graph .canvas"), say, (listing, index) => listing.reveal(index));
 
 code.show(
   data.code.rows.map((fields) => {
     const [live = "", sgprs, facts] = fields.slice(4);
-    return { ...rowFrom(fields), live, sgprs, facts };
+    return { ...rowFrom(fields), live, sgprs: data.packets ? 0 : sgprs, channels: sgprs, facts };
   }),
 );
+const packets = data.packets && new PacketChart(select("#packets .lines"), marksOf, data.packets, code.rows);
+const listings = [source, pass, code, packets].filter(Boolean);
 const plot = new PressurePlot(select("#pressure .canvas"), code.rows, data.occupancy, hover, (index) => {
   pin(code.rows[index].place, code);
   code.reveal(index);
@@ -40,8 +41,10 @@ function say(subject = "", text = KEYS + (pass ? PASS_KEYS : "")) {
 
 function explainRow(row) {
   if (row.opcode) {
-    const live = row.facts ? `Live: ${counted(row.live, "VGPR")}, ${counted(row.sgprs, "SGPR")}` : "";
-    const spelling = row.text.replace(/.* = /, "").trim().split(" ")[0];
+    const counts = () =>
+      packets ? [counted(row.live, "GPR"), counted(row.channels, "channel")] : [counted(row.live, "VGPR"), counted(row.sgprs, "SGPR")];
+    const live = row.facts ? `Live: ${counts().join(", ")}` : "";
+    const spelling = packets ? row.opcode : row.text.replace(/.* = /, "").trim().split(" ")[0];
     say(spelling, [data.help[row.opcode], row.facts, live].filter(Boolean).join("  ·  "));
   } else if (row.tokens && row.place !== NOWHERE) {
     const count = code.rows.filter((other) => other.place === row.place).length;

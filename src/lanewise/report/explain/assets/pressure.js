@@ -38,7 +38,7 @@ class PressurePlot {
     this.height = height - MARGIN.top - MARGIN.bottom;
     this.box.replaceChildren();
     const svg = shape(this.box, "svg", { width, height, role: "img" });
-    svg.setAttribute("aria-label", `Register pressure, which peaks at ${counted(peak, "VGPR")}`);
+    svg.setAttribute("aria-label", `Register pressure, which peaks at ${counted(peak, data.packets ? "GPR" : "VGPR")}`);
     this.band = shape(svg, "path", { class: "band" });
     this.drawAxes(svg);
     const vgprs = this.outline("live");

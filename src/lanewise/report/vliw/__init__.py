@@ -1,0 +1,1 @@
+"""What `analyze` and `explain` say of the code for a VLIW chip."""
