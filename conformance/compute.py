@@ -14,6 +14,7 @@ from conformance.compute_script import Script, ScriptError
 from lanewise.frontend.drivers import glslang
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import Source
+from lanewise.isa.targets import find_target
 
 
 def run_file(path: Path, name: str, options: argparse.Namespace) -> list[harness.Result]:
@@ -45,7 +46,8 @@ def to_spirv(text: str) -> Path:
 
 def main() -> int:
     options = harness.make_parser(__doc__).parse_args()
-    return harness.run_suite(options, find_compute_tests, run_file, ["compute"])
+    lists = ["compute", *["compute-vliw"] * bool(find_target(options.target).vliw)]
+    return harness.run_suite(options, find_compute_tests, run_file, lists)
 
 
 if __name__ == "__main__":

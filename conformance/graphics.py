@@ -14,6 +14,7 @@ from conformance.graphics_format import DrawTest, find_draw_tests, read_draw_tes
 from conformance.graphics_script import DrawScript
 from lanewise.api.compiling import compile_pair
 from lanewise.api.settings import Settings
+from lanewise.isa.targets import find_target
 
 
 def run_file(path: Path, name: str, options: argparse.Namespace) -> list[harness.Result]:
@@ -47,7 +48,10 @@ def main() -> int:
     add("--list-left-out", help="name the tests that need fixed-function state")
     add("--warm-glslang", help="use glslang as a library, which is several times as fast")
     options = parser.parse_args()
-    return harness.run_suite(options, partial(find_programmable, options), run_file, ["graphics"])
+    lists = ["graphics"]
+    if traits := find_target(options.target).vliw:
+        lists += ["graphics-vliw", *["graphics-r700"] * (not traits.has_compute)]
+    return harness.run_suite(options, partial(find_programmable, options), run_file, lists)
 
 
 if __name__ == "__main__":

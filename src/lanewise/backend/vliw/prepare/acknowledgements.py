@@ -1,7 +1,7 @@
 """Waits for earlier writes before each read that may see them, and at each fence.
 
 RAT and scratch writes leave through the exports, and a fetch can overtake them. LDS keeps its own
-order. Guarantees that no `fence` is left.
+order, and so does scratch on R600. Guarantees that no `fence` is left.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from lanewise.ir.flags import INVARIANT
 from lanewise.ir.nodes import Block, Function, Inst
 from lanewise.ir.order import block_order
 from lanewise.ir.types import VOID
+from lanewise.isa.vliw.traits import Encoding
 from lanewise.passes.context import PassContext
 
 _DEVICE, _SCRATCH = 1, 2
@@ -25,7 +26,9 @@ _READS = {
 
 
 def await_writes(function: Function, context: PassContext) -> bool:
-    order = block_order(function)
+    traits = context.options.target.vliw
+    is_ordered = traits is not None and traits.encoding is Encoding.R600
+    order = [] if is_ordered else block_order(function)
     at_end = dict.fromkeys(function.blocks, 0)
     waits: dict[Inst, None] = {}
     changed = True
