@@ -95,11 +95,10 @@ def stage_arguments(
     interface: Interface,
     values: Mapping[Any, object],
     transfers: Transfers,
-) -> int:
-    """The address of a vertex or pixel shader's arguments."""
+) -> bytes:
+    """A vertex or pixel shader's argument segment."""
     size, generation = _segment_size(loaded), _descriptor_generation(code.target)
-    segment = bytes(Arguments(interface, values, transfers, size, 0, generation).segment)
-    return transfers.memory.allocate(f"the {interface.stage} arguments", segment, writable=False)
+    return bytes(Arguments(interface, values, transfers, size, 0, generation).segment)
 
 
 def _segment_size(loaded: LoadedKernel) -> int:

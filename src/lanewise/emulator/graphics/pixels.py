@@ -6,11 +6,12 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from lanewise.emulator.graphics.program import Name, Program
+from lanewise.emulator.graphics.program import Program
+from lanewise.emulator.graphics.shading import Name, Shading
 from lanewise.emulator.graphics.stage import DEPTH, NULL, Stage, primitive_mask
 from lanewise.emulator.memory import Array
 from lanewise.emulator.vector import F32, U32
-from lanewise.emulator.waves import whole_quads
+from lanewise.emulator.waves import Batch, whole_quads
 from lanewise.isa.instruction import VGPR0
 from lanewise.isa.targets import Feature
 
@@ -38,6 +39,19 @@ class Shaded:
     survivors: Array
     exports: dict[int, dict[int, Array]]  # The dwords, by target and channel.
 
+    def collect(self, program: Shading, batch: Batch, lanes: slice) -> None:
+        stage, size = batch.stage, lanes.stop - lanes.start
+        assert stage is not None
+        self.survivors[lanes] = stage.survivors.reshape(-1)[:size]
+        for target, export in stage.exports.items():
+            missing = stage.survivors & ~export.sent
+            program.require_none(batch, missing, "it was off during one of the exports")
+            for at, channel in export.channels.items():
+                channels = self.exports.setdefault(target, {})
+                if at not in channels:
+                    channels[at] = np.zeros(len(self.survivors), U32)
+                channels[at][lanes] = channel.reshape(-1)[:size]
+
 
 def shade_pixels(program: Program, pixels: Pixels, parameters: Array, name: Name) -> Shaded:
     """`parameters` is shaped (slots, 4, 3, primitives), and holds the bits of P0, P10 and P20."""
@@ -46,7 +60,7 @@ def shade_pixels(program: Program, pixels: Pixels, parameters: Array, name: Name
     targets = frozenset([*range(DEPTH + 1), *[NULL] * has_null])
     shaded = Shaded(np.zeros(count, bool), {})
     for lanes in program.batches(count):
-        covered, size = program.by_wave(pixels.covered[lanes]), lanes.stop - lanes.start
+        covered = program.by_wave(pixels.covered[lanes])
         primitives = program.by_wave(pixels.primitive[lanes])
         stage = Stage(True, covered, targets, program.wiring.packed_colors, primitives, parameters)
         waves = program.start(stage, lanes.start)
@@ -54,15 +68,7 @@ def shade_pixels(program: Program, pixels: Pixels, parameters: Array, name: Name
         for number, values in enumerate(inputs, VGPR0):
             waves.set(number, program.by_wave(values[lanes]))
         program.run(waves, name, covered)
-        shaded.survivors[lanes] = stage.survivors.reshape(-1)[:size]
-        for target, export in stage.exports.items():
-            missing = stage.survivors & ~export.sent
-            program.require_none(waves.batch, missing, "it was off during one of the exports")
-            for at, channel in export.channels.items():
-                channels = shaded.exports.setdefault(target, {})
-                if at not in channels:
-                    channels[at] = np.zeros(count, U32)
-                channels[at][lanes] = channel.reshape(-1)[:size]
+        shaded.collect(program, waves.batch, lanes)
     return shaded
 
 

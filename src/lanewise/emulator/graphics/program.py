@@ -1,8 +1,7 @@
-"""A vertex or pixel shader in memory, and the part of a launch that both kinds share."""
+"""A GCN vertex or pixel shader in memory, and the part of a launch that both kinds share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -11,10 +10,10 @@ import numpy as np
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Input
 from lanewise.emulator.checks.timing import Timing
-from lanewise.emulator.choice import Choice
 from lanewise.emulator.code import code_of
-from lanewise.emulator.dispatch import BATCH_BYTES, BATCH_LANES, PAGE, SCALAR_UNITS, Options
+from lanewise.emulator.dispatch import PAGE, SCALAR_UNITS, Options
 from lanewise.emulator.executor import Executor
+from lanewise.emulator.graphics.shading import Name, Shading
 from lanewise.emulator.graphics.stage import Stage
 from lanewise.emulator.launch import KernelDescriptor, flat_scratch_words, user_words
 from lanewise.emulator.memory import Array, Fault, Memory
@@ -28,14 +27,8 @@ from lanewise.isa.targets import Feature
 if TYPE_CHECKING:
     from lanewise.emulator.native.gcn.executor import NativeExecutor
 
-_NATIVE_BATCH_LANES = 1 << 17
 
-Name = Callable[[int], str]  # What a lane of the launch stands for, such as "pixel (3, 4)".
-
-
-class Program:
-    """`items` says roughly how many vertices or pixels are to come."""
-
+class Program(Shading):
     def __init__(
         self,
         code: CodeObject,
@@ -45,19 +38,12 @@ class Program:
         options: Options,
         items: int,
     ) -> None:
-        self.interface = kernel.kernel.interface
-        assert self.interface.wiring is not None
-        self.wiring = self.interface.wiring
-        self.target, self.memory, self.arguments = code.target, memory, arguments
-        self._code, self._options = code, options
         self._descriptor = descriptor = KernelDescriptor.unpack(code.image, kernel.descriptor)
+        lanes = descriptor.lanes(code.target)
+        super().__init__(code, kernel, memory, options, items, lanes, descriptor.scratch_bytes)
+        self.arguments = arguments
         self._entry = kernel.descriptor + descriptor.entry_offset
-        self.lanes = descriptor.lanes(self.target)
-        self._choice = Choice(options.executor, options.observers, items, kernel.code_bytes)
         self._mode = Mode.at_launch(descriptor.resources1, self.target)
-        most = _NATIVE_BATCH_LANES if self._choice.is_native else BATCH_LANES
-        most = min(most, BATCH_BYTES // (descriptor.scratch_bytes + 1))
-        self.batch_waves = max(most // self.lanes, 1)
         self._base = memory.allocate("the code object", len(code.image) + PAGE, False, PAGE)
         memory.write(self._base, bytes(code.load(self._base)))
         self._executor = Executor(
@@ -66,7 +52,6 @@ class Program:
             options.step_budget,
             self._explain,
         )
-        self._name: Name = str
 
     @cached_property
     def _native(self) -> NativeExecutor:
@@ -77,33 +62,10 @@ class Program:
             self._code, allocation, self._entry, self._mode, self._options, self._explain
         )
 
-    def batches(self, lanes: int) -> Iterator[slice]:
-        step = self.batch_waves * self.lanes
-        return (slice(first, min(first + step, lanes)) for first in range(0, lanes, step))
-
-    def by_wave(self, values: Array) -> Array:
-        """A row for each wave, with zeros in the lanes that the last has to spare."""
-        padded = np.zeros(-(-len(values) // self.lanes) * self.lanes, values.dtype)
-        padded[: len(values)] = values
-        return padded.reshape(-1, self.lanes)
-
     def start(self, stage: Stage, first_lane: int, first_sgpr: int = 0) -> Waves:
         """Waves with their SGPRs filled, but for those that only one kind of shader has."""
         descriptor, count = self._descriptor, len(stage.live)
-        batch = Batch(
-            memory=self.memory,
-            code_base=self._base,
-            checks=self._options.checks,
-            lanes=self.lanes,
-            first_workgroup=first_lane // self.lanes,
-            workgroups=count,
-            waves_per_workgroup=1,
-            lds_bytes=descriptor.lds_bytes,
-            scratch_bytes=descriptor.scratch_bytes,
-            workgroup_processor=False,
-            observers=self._options.observers,
-            stage=stage,
-        )
+        batch = self._batch(stage, first_lane, self._base, descriptor.lds_bytes)
         timing = Timing.at_launch(self.target)
         waves = Waves(batch, np.arange(count), self._entry, self._mode, timing)
         words = user_words(descriptor, self.target, batch, {Input.ARGUMENT_POINTER: self.arguments})
@@ -145,8 +107,7 @@ class Program:
                 self._choice.run(self.memory, self._executor, on_numpy, natively)
         finally:
             self.memory.forget_stores()
-        unfinished = ~stage.done[:, None] & stage.live
-        self.require_none(batch, unfinished, "its wave has ended with no export marked done")
+        self._require_done(batch, stage)
 
     def _run_on_numpy(self, batch: Batch, registers: dict[int, Array]) -> None:
         assert batch.stage is not None
@@ -157,11 +118,6 @@ class Program:
             waves.set(number, value[:, 0])
         waves.exec_changed()
         self._executor.run(waves)
-
-    def require_none(self, batch: Batch, culprits: Array, problem: str) -> None:
-        if culprits.any():
-            who = self._name(batch.first_workgroup * self.lanes + int(culprits.argmax()))
-            raise ExecutionError(f"{who}: {problem}", self._code.location(self._entry))
 
     def _explain(self, fault: Fault, waves: Waves, step: Step | None) -> ExecutionError:
         element = int(waves.active.argmax()) if fault.element is None else fault.element

@@ -7,15 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.emulator.graphics.program import Name, Program
+from lanewise.emulator.graphics.program import Program
+from lanewise.emulator.graphics.shading import Name, Shading
 from lanewise.emulator.graphics.stage import PARAMETER, POSITION, PRIMITIVE, Stage
 from lanewise.emulator.memory import Array
 from lanewise.emulator.texture.descriptors import Bounds, BufferDescriptor
 from lanewise.emulator.texture.formats import Format, Numeric
 from lanewise.emulator.texture.numbering import numbers
 from lanewise.emulator.vector import U32
-from lanewise.emulator.waves import Waves
-from lanewise.interface import ATTRIBUTE_RING_BINDING
+from lanewise.emulator.waves import Batch, Waves
+from lanewise.interface import ATTRIBUTE_RING_BINDING, Wiring
 from lanewise.isa.instruction import VGPR0
 from lanewise.isa.targets import Feature
 
@@ -31,20 +32,22 @@ class Vertices:
     positions: Array
     parameters: Array
 
+    @staticmethod
+    def blank(wiring: Wiring, count: int) -> Vertices:
+        positions, parameters = len(wiring.positions), len(wiring.parameters)
+        return Vertices(np.zeros((positions, 4, count), U32), np.zeros((parameters, 4, count), U32))
+
 
 def shade_vertices(program: Program, vertex_ids: Array, instance_ids: Array) -> Vertices:
     wiring, count = program.wiring, len(vertex_ids)
-    shaded = Vertices(
-        np.zeros((len(wiring.positions), 4, count), U32),
-        np.zeros((len(wiring.parameters), 4, count), U32),
-    )
+    shaded = Vertices.blank(wiring, count)
     exported = dict(enumerate(shaded.positions, POSITION))
     is_primitive_shader = program.target.has(Feature.PRIMITIVE_SHADERS)
     if not is_primitive_shader:
         exported.update(enumerate(shaded.parameters, PARAMETER))
     targets = frozenset([*exported, *[PRIMITIVE] * is_primitive_shader])
     ring = _make_ring(program, min(-(-count // program.lanes), program.batch_waves))
-    name = partial(_name, vertex_ids, instance_ids)
+    name = partial(vertex_name, vertex_ids, instance_ids)
     for lanes in program.batches(count):
         size = lanes.stop - lanes.start
         stage = Stage(False, program.by_wave(np.ones(size, bool)), targets, ring=ring)
@@ -55,11 +58,7 @@ def shade_vertices(program: Program, vertex_ids: Array, instance_ids: Array) -> 
             _run_primitive_shader(program, stage, waves, name)
         else:
             program.run(waves, name, stage.live)
-        for target, slot in exported.items():
-            export = stage.export(target)
-            program.require_none(waves.batch, stage.live & ~export.sent, "an export is missing")
-            for at, channel in export.channels.items():
-                slot[at, lanes] = channel.reshape(-1)[:size]
+        collect_exports(program, waves.batch, lanes, exported)
         if ring:
             stored = (
                 program.memory.view(ring.start).view(U32).reshape(-1, len(wiring.parameters), 4)
@@ -68,7 +67,18 @@ def shade_vertices(program: Program, vertex_ids: Array, instance_ids: Array) -> 
     return shaded
 
 
-def _name(vertex_ids: Array, instance_ids: Array, lane: int) -> str:
+def collect_exports(program: Shading, batch: Batch, lanes: slice, slots: dict[int, Array]) -> None:
+    """`slots` has the place of what each target receives."""
+    stage = batch.stage
+    assert stage is not None
+    for target, slot in slots.items():
+        export = stage.export(target)
+        program.require_none(batch, stage.live & ~export.sent, "an export is missing")
+        for at, channel in export.channels.items():
+            slot[at, lanes] = channel.reshape(-1)[: lanes.stop - lanes.start]
+
+
+def vertex_name(vertex_ids: Array, instance_ids: Array, lane: int) -> str:
     if lane >= len(vertex_ids):
         return "a lane with no vertex"
     instance = f" of instance {instance_ids[lane]}" if instance_ids[-1] else ""

@@ -34,8 +34,8 @@ _ATOMICS = ATOMICS | {
     "CMPXCHG_FLT": "fcmpswap",
     "NOP": "or",
 }
-# The bits that must be defined in one to four dwords. A vector of three has padding in the rest.
-_REQUIRED = ((0xFFFFFF,), (-1, 0xFFFF), (-1, -1, -1), (-1, -1, 0, 0))
+# The bits of each stored dword that must be defined. Vectors of three have padding in the rest.
+_REQUIRED = (0xFFFFFF, 0xFFFF, 0, 0)
 
 _Writer = Callable[[Machine, Vector], Vector]  # Takes the enabled lanes; may give what they found.
 
@@ -123,7 +123,7 @@ def _store_raw(w: Machine, write: RatWrite, enabled: Vector) -> None:
     channels = [channel for channel in range(4) if write.mask >> channel & 1]
     values = [
         w.defined(w.read(register(write.register, channel)), enabled, "what is stored", required)
-        for channel, required in zip(channels, _REQUIRED[len(channels) - 1], strict=False)
+        for channel, required in zip(channels, _REQUIRED, strict=False)
     ]
     if _is_global(write) and channels == list(range(len(channels))):
         w.store(Space.GLOBAL, _locate(w, write, enabled)[0], values, enabled)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from lanewise.codeobject.vliw.slots import RETURN_RESOURCE
 from lanewise.emulator.vliw.clause_rules import clause_violations, gpr_problem
 from lanewise.emulator.vliw.listing import Placed, Setup, ViolationError
 from lanewise.emulator.vliw.stack import LOOP, PUSH, Frames, ways_from
-from lanewise.isa.vliw.control import AluClause, Export, FetchClause, Flow, MemoryWrite, RatWrite
-from lanewise.isa.vliw.fetch import MASKED, ZERO, Fetch, MemoryRead, TextureFetch, VertexFetch
-from lanewise.isa.vliw.traits import Encoding, Traits
+from lanewise.emulator.vliw.waits import missing_waits
+from lanewise.isa.vliw.control import AluClause, Export, FetchClause, MemoryWrite, RatWrite
+from lanewise.isa.vliw.fetch import MASKED, ZERO, Fetch, MemoryRead, TextureFetch
+from lanewise.isa.vliw.traits import Encoding
 
 # What the first push takes beside its own element, by `Encoding`.
 _RESERVED_ELEMENTS = (2, 2, 1, 0)
-# Writes that may not have finished are rows of scratch, by number, and this.
-_ATOMIC = -1
 
 
 def violations(
@@ -32,7 +30,8 @@ def violations(
         if isinstance(placed.item, AluClause):
             yield from clause_violations(placed, placed.item, setup)
         yield from _fetch_violations(placed, setup)
-    yield from _missing_waits(listing, shapes, setup.traits)
+    if setup.traits.encoding is not Encoding.R600:  # It keeps its scratch accesses in order.
+        yield from missing_waits(listing, shapes)
 
 
 def _stack_problems(placed: Placed, frames: Frames, setup: Setup) -> Iterator[str]:
@@ -89,37 +88,3 @@ def _fetch_violations(placed: Placed, setup: Setup) -> Iterator[ViolationError]:
             problems += gpr_problem(fetch.register, setup)
             fetched.update((fetch.register, channel) for channel in written)
         yield from (ViolationError(problem, address) for problem in problems)
-
-
-def _missing_waits(
-    listing: Sequence[Placed], shapes: Mapping[int, Frames], traits: Traits
-) -> Iterator[ViolationError]:
-    """R600 has no WAIT_ACK, and keeps its scratch accesses in order."""
-    if traits.encoding is Encoding.R600:
-        return
-    before: dict[int, frozenset[int]] = {0: frozenset()}
-    pending = [0]
-    while pending:
-        index = pending.pop()
-        placed, unfinished = listing[index], before[index]
-        item = placed.item
-        if isinstance(item, Flow | FetchClause) and item.opcode.endswith("_ACK"):
-            unfinished = frozenset()
-        elif isinstance(item, RatWrite) and item.operation.endswith("_RTN"):
-            unfinished |= {_ATOMIC}
-        elif isinstance(item, MemoryWrite) and not item.indexed:
-            unfinished |= {*range(item.array_base, item.array_base + item.burst)}
-        for address, fetch in placed.fetches:
-            if _awaited(fetch) in unfinished:
-                problem = "missing wait: it reads what a write gives, with no WAIT_ACK in between"
-                yield ViolationError(problem, address)
-        for way in filter(None, ways_from(listing, index, shapes[index])):
-            if way.index not in before or not unfinished <= before[way.index]:
-                before[way.index] = unfinished | before.get(way.index, frozenset())
-                pending.append(way.index)
-
-
-def _awaited(fetch: Fetch) -> int | None:
-    if isinstance(fetch, VertexFetch) and fetch.resource >= RETURN_RESOURCE:
-        return _ATOMIC
-    return fetch.array_base if isinstance(fetch, MemoryRead) and not fetch.indexed else None

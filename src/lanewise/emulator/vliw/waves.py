@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from lanewise.emulator import atomics
+from lanewise.emulator.graphics.stage import PARAMETER, POSITION, late_export
 from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.translate.spaces import flat_indices
 from lanewise.emulator.translate.transfer import Piece
@@ -182,14 +183,19 @@ class Waves(Registers):
         stage = self.batch.stage
         if stage is None or (channels and target not in stage.targets):
             raise Fault("the hardware is not set up to receive this export")
+        if target < PARAMETER and stage.done[self.ids].any():
+            raise late_export()
         export, active = stage.export(target), self.active
+        live = active & self.get(VALID)
         export.sent[self.ids] |= active
         for at, value in channels.items():
-            channel, real = export.channel(at), value[0] if value.ndim == 3 else value
+            # Varyings, point sizes and clip distances may go unread.
+            real = self.defined(value, live, "an export", -(target <= POSITION))
+            channel = export.channel(at)
             channel[self.ids] = np.where(active, real, channel[self.ids])
         if done:
             stage.done[self.ids] = True
-            stage.survivors[self.ids] = active & self.get(VALID)
+            stage.survivors[self.ids] = live
 
 
 def launch(

@@ -15,19 +15,21 @@ from lanewise.emulator.graphics.pixels import Pixels, shade_pixels
 from lanewise.emulator.graphics.program import Program
 from lanewise.emulator.graphics.stage import DEPTH
 from lanewise.emulator.graphics.vertices import shade_vertices
-from lanewise.emulator.memory import Memory
 from lanewise.emulator.observers.effort import Effort
+from lanewise.emulator.vliw.graphics import VliwShading
 from lanewise.errors import BindingError
 from lanewise.interface import Interface
 from lanewise.runtime.draw import inputs, primitives, varyings
 from lanewise.runtime.draw.frame import Frame
 from lanewise.runtime.draw.raster import Rasteriser
 from lanewise.runtime.draw.state import DEPTH_TESTS, Pipeline
-from lanewise.runtime.launch import stage_arguments
+from lanewise.runtime.launch import memory_for, stage_arguments
 from lanewise.runtime.layouts import Array
+from lanewise.runtime.slots import bind_slots
 from lanewise.runtime.transfers import Transfers
 
 Loaded = tuple[CodeObject, LoadedKernel]
+Runner = Program | VliwShading
 _MOST_VERTICES = 1 << 24
 
 
@@ -61,7 +63,10 @@ def draw(
 
     The bound arrays change only if the whole draw succeeds.
     """
-    transfers, pixel_interface = Transfers(Memory()), fragment[1].kernel.interface
+    transfers, pixel_interface = (
+        Transfers(memory_for(fragment[0].target)),
+        fragment[1].kernel.interface,
+    )
     effort = None if frame.instructions is None else Effort()
     watched = replace(options, observers=[*options.observers, effort]) if effort else options
     pixel_program = _load(fragment, shares[0], transfers, watched, frame.size[0] * frame.size[1])
@@ -82,11 +87,14 @@ def draw(
 
 def _load(
     loaded: Loaded, values: Mapping[str, object], transfers: Transfers, options: Options, items: int
-) -> Program:
+) -> Runner:
     code, kernel = loaded
     interface = inputs.without_ring(kernel.kernel.interface)
-    arguments = stage_arguments(code, kernel, interface, values, transfers)
-    return Program(code, kernel, transfers.memory, arguments, options, items)
+    segment, memory = stage_arguments(code, kernel, interface, values, transfers), transfers.memory
+    if code.target.vliw:
+        return VliwShading(code, kernel, bind_slots(code, kernel, segment, memory), options, items)
+    arguments = memory.allocate(f"the {interface.stage} arguments", segment, writable=False)
+    return Program(code, kernel, memory, arguments, options, items)
 
 
 def _indices(geometry: Geometry, available: int | None) -> Array:
@@ -105,13 +113,16 @@ def _indices(geometry: Geometry, available: int | None) -> Array:
 
 
 def _shade_mesh(
-    program: Program, fragment: Interface, indices: Array, instances: int, pipeline: Pipeline
+    program: Runner, fragment: Interface, indices: Array, instances: int, pipeline: Pipeline
 ) -> _Mesh:
     topology, convention = primitives.TOPOLOGIES[pipeline.topology], pipeline.convention
     ids, numbers = np.unique(indices, return_inverse=True)
-    shaded = shade_vertices(
-        program, np.tile(ids, instances), np.repeat(np.arange(instances), len(ids))
+    shade = (
+        program.shade_vertices
+        if isinstance(program, VliwShading)
+        else partial(shade_vertices, program)
     )
+    shaded = shade(np.tile(ids, instances), np.repeat(np.arange(instances), len(ids)))
     of_instance = numbers[primitives.assemble(topology, len(indices), convention.last_provokes)]
     vertices = (of_instance + len(ids) * np.arange(instances)[:, None, None]).reshape(-1, 3)
 
@@ -157,7 +168,7 @@ def _rasterise(mesh: _Mesh, pipeline: Pipeline, size: tuple[int, int]) -> Raster
 
 def _shade(
     frame: Frame,
-    program: Program,
+    program: Runner,
     pixels: Pixels,
     parameters: Array,
     pipeline: Pipeline,
@@ -171,7 +182,10 @@ def _shade(
         pixels = pixels.without_empty_quads()
         if not len(pixels.covered):
             return
-    shaded = shade_pixels(program, pixels, parameters, partial(_pixel_name, pixels))
+    shade = (
+        program.shade_pixels if isinstance(program, VliwShading) else partial(shade_pixels, program)
+    )
+    shaded = shade(pixels, parameters, partial(_pixel_name, pixels))
     places, covered = _places(frame, pixels), pixels.covered
     if effort and frame.instructions is not None:
         np.add.at(frame.instructions, places[covered], effort.take()[: len(covered)][covered])
