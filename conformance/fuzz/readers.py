@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 NAME = "fuzzed"
+_STEP_BUDGET = 300
 Rest = Callable[[], object]
 
 
@@ -19,13 +20,14 @@ class Reader(NamedTuple):
 
 
 def _source(language: str, data: bytes) -> Rest:
-    from lanewise.analysis.verify import verify_module
+    from lanewise.analysis.verify_input import verify_input
+    from lanewise.errors import InternalError
     from lanewise.frontend import SourceOptions, open_source
 
     opened = open_source(data, SourceOptions(language=language))
     entries = opened.entry_points()
     entry = entries[zlib.crc32(data) % len(entries)] if entries else None
-    verify_module(opened.translate(entry))
+    verify_input(opened.translate(entry), InternalError)
     return partial(_compile, language, data, entry)
 
 
@@ -49,22 +51,43 @@ def _elf(data: bytes) -> Rest:
 
 
 def _inspect(shader):
+    from lanewise.api.shader import interface_of
     from lanewise.report.assessment import assess
 
-    return shader.isa, assess(NAME, *shader._loaded, 0.0)
+    interface = interface_of(shader)
+    results = shader.isa, assess(NAME, *shader._loaded, 0.0)
+    values = {binding.name: _value_for(binding) for binding in interface.bindings}
+    local = interface.workgroup_size or 1
+    return results, shader.run(values, local=local, step_budget=_STEP_BUDGET)
+
+
+def _value_for(binding):
+    import numpy as np
+
+    from lanewise import LocalMemory, Sampler
+
+    if binding.image:
+        return np.ones((2, 2, 4), np.float32)
+    others = {"sampler": Sampler(), "local_pointer": LocalMemory(256)}
+    size = binding.size if binding.kind == "value" else 3072
+    return others.get(binding.kind, np.zeros(size, np.uint8))
 
 
 def _assembly(data: bytes) -> Rest:
-    from lanewise.codeobject.assembler import parse_program
+    from lanewise.codeobject.assembler import choose_target, parse_source
     from lanewise.codeobject.layout import assemble
+    from lanewise.codeobject.source import read_source
+    from lanewise.codeobject.vliw.assembler import parse_vliw
+    from lanewise.codeobject.vliw.program import lay_out
     from lanewise.codeobject.write import write_code_object
     from lanewise.frontend.source import decode
 
-    program = parse_program(decode(data), NAME, None, None)
-    assembly = assemble(program)
-    if not program.kernels:
-        return lambda: None
-    binary = write_code_object(assembly)
+    source = read_source(decode(data), NAME)
+    chip = choose_target(source, NAME, None, None)
+    program = parse_vliw(source, NAME, chip) if chip.vliw else parse_source(source, chip, None)
+    if not (program.kernels and program.kernels[0].symbol):
+        return partial(lay_out if chip.vliw else assemble, program)
+    binary = write_code_object(program)
     return lambda: _elf(binary)()
 
 

@@ -38,7 +38,7 @@ _TAPS = {
     "brook": ("frontend.brook.unit", "read"),
     "ir": ("ir.text", "parse_module"),
     "elf": ("codeobject.read", "read_code_object"),
-    "assembly": ("codeobject.assembler", "parse_program"),
+    "assembly": ("codeobject.source", "read_source"),
     "report": ("report.stored", "parse_json"),
 }
 

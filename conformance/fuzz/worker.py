@@ -67,7 +67,12 @@ def main(name: str, folder: Path, seconds: float) -> None:
         attempt(partial(reader.read, path.read_bytes()))
     round = Round(reader, folder, seconds)
     flags = [f"-max_len={_MAX_BYTES}", "-len_control=0", "-mutate_depth=2", "-rss_limit_mb=0"]
-    flags += ["-timeout=600", "-reload=0", "-entropic_scale_per_exec_time=1"]
+    flags += [
+        "-timeout=600",
+        "-report_slow_units=600",
+        "-reload=0",
+        "-entropic_scale_per_exec_time=1",
+    ]
     flags += [f"-artifact_prefix={folder / 'findings'}/"]
     arguments = [name, *flags, str(folder / "corpus"), str(folder / "seeds")]
     atheris.Setup(arguments, round.run_one, custom_mutator=round.mutate)

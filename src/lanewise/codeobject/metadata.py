@@ -136,7 +136,7 @@ def read_interface(entry: dict[str, Any], document: dict[str, Any]) -> Interface
     interface.printf_formats = list(map(str, document.get("amdhsa.printf", [])))
     explicit = (argument for argument in maps(entry, ".args") if not _is_hidden(argument))
     interface.bindings = [_binding(argument, index) for index, argument in enumerate(explicit)]
-    return interface
+    return records.checked(interface)
 
 
 def complete_kernel(kernel: Kernel, entry: dict[str, Any]) -> None:

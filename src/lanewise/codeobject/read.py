@@ -158,6 +158,8 @@ def _kernel(
     sizes = [s.size for s in image.symbols if s.address == start and s.is_code and s.size]
     later = [s.address for s in image.symbols if s.address > start]
     size = sizes[0] if sizes else min([text.address + text.size, *later]) - start
+    if start + size > text.address + text.size:
+        raise ValueError(f"the kernel '{name}' ends outside the code")
     argument_bytes = max(values["kernarg_size"], metadata.number(entry, ".kernarg_segment_size"))
     return LoadedKernel(kernel, start, size, address, argument_bytes)
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from lanewise.errors import InputError
 from lanewise.interface import Interface
+from lanewise.interface_faults import interface_faults
 
 FORMAT = 1
 
@@ -25,7 +26,12 @@ def to_record(interface: Interface) -> dict[str, Any]:
 def from_record(record: Any) -> Interface:
     """Raises ValueError if the record is malformed."""
     check_format(record)
-    interface: Interface = _restore(record, Interface)
+    return checked(_restore(record, Interface))
+
+
+def checked(interface: Interface) -> Interface:
+    for fault in interface_faults(interface):
+        raise ValueError(fault)
     return interface
 
 

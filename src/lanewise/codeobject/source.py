@@ -15,6 +15,7 @@ from lanewise.isa.parse_modifiers import parse_integer
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENT = re.compile(rf"({_STRING})|(?:;|//|^[ \t]*#)[^\n]*|/\*(?s:.*?)\*/", re.M)
+_LONG_NUMBER = re.compile(r'^[^"\n]*?\d{400}', re.M)  # Python's `int` has a limit.
 _LABEL = re.compile(rf"\s*({SYMBOL})\s*:(?!:)")
 _ARGUMENT = re.compile(rf"(?:{_STRING}|[^,])+")
 _ESCAPE = re.compile(rb"\\([0-7]{1,3}|x[\da-fA-F]{1,2}|.)")
@@ -79,6 +80,9 @@ def read_source(text: str, name: str) -> Source:
     source = Source()
     raw = text.replace("\r\n", "\n")
     bare = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), raw)
+    if long := _LONG_NUMBER.search(bare):
+        location = Location(name, bare.count("\n", 0, long.start()) + 1)
+        raise InputError("this number has too many digits", location)
     statements = _statements(bare, name)
     for statement in statements:
         if statement.head == ".amdhsa_kernel":

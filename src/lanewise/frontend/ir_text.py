@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lanewise.analysis.verify import verify_module
+from lanewise.analysis.verify_input import verify_input
 from lanewise.errors import InputError
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
@@ -25,7 +25,11 @@ class IrUnit:
 
     def _parse(self) -> Module:
         module = parse_module(self.source.text, self.source.name, locate=True)
-        verify_module(module, InputError)
+        try:
+            verify_input(module)
+        except InputError as error:
+            error.location = error.location or self.source.location
+            raise
         return module
 
 

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import re
 
+from lanewise.errors import InputError, Location
 from lanewise.interface import Binding
+from lanewise.interface_faults import binding_faults
 from lanewise.ir.text.records import format_fields, parse_fields
 from lanewise.ir.text.tokens import HEADER, Line
 
@@ -27,5 +29,7 @@ def read_annotations(text: str, file: str) -> dict[tuple[str, int], Binding]:
             fields = parse_fields(
                 Line(" " * found.end() + line[found.end() :], file, number), Binding
             )
-            bindings[found[1], int(found[2])] = Binding(**fields)
+            binding = bindings[found[1], int(found[2])] = Binding(**fields)
+            for fault in binding_faults(binding):
+                raise InputError(f"this binding {fault}", Location(file, number))
     return bindings

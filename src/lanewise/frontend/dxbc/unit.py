@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.verify import verify_module
+from lanewise.analysis.verify_input import verify_input
 from lanewise.errors import InputError, Location, UnsupportedError
 from lanewise.frontend.dxbc.container import Part, read_container
 from lanewise.frontend.dxbc.declarations import Declarations
@@ -48,7 +48,7 @@ class DxbcUnit:
         try:
             program = self._program(entry)
             module = translate(program)
-            verify_module(module, InputError)
+            verify_input(module)
         except InputError as error:
             raise self._with_offset(error) from None
         module.remarks += find_idioms(program)

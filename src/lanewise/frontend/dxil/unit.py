@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from lanewise.analysis.verify import verify_module
+from lanewise.analysis.verify_input import verify_input
 from lanewise.errors import InputError
 from lanewise.frontend.dxbc.container import Part, read_container
 from lanewise.frontend.dxil.listing import list_module
@@ -71,7 +71,7 @@ class DxilUnit:
             described.resources |= Entry(reflection).resources
             layouts = Layouts(reflection)
             module = ShaderTranslator(code, described, entry.stage, layouts.of).translate()
-            verify_module(module, InputError)
+            verify_input(module)
             return module
 
     def listing(self) -> str:

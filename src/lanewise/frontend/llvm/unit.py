@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.verify import verify_module
+from lanewise.analysis.verify_input import verify_input
 from lanewise.errors import InputError, Location
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.translate.kernel import KernelTranslator
@@ -34,7 +34,7 @@ class LlvmUnit:
             translator.module.float_unit = self._float_unit
             module = translator.translate()
             if not self._is_trusted:
-                verify_module(module, InputError)
+                verify_input(module)
             return module
         except InputError as error:
             error.location = error.location or Location(self._path)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from lanewise.errors import Error, InputError, InternalError
+from lanewise.errors import Error, InputError
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
 from lanewise.frontend.spirv import binary
@@ -75,12 +75,12 @@ class SpirvUnit:
 
 
 def _check(module: Module) -> None:
-    from lanewise.analysis.verify import verify_module
+    from lanewise.analysis.verify_input import verify_input
 
     try:
-        verify_module(module)
-    except InternalError as error:
-        raise binary.invalid(f"its types or its control flow do not agree: {error}") from error
+        verify_input(module)
+    except InputError as error:
+        raise binary.invalid(f"its parts do not agree: {error}") from error
 
 
 def read(source: Source, options: SourceOptions) -> SpirvUnit:

@@ -112,6 +112,8 @@ def _literal(token: Token, type: Type, as_float: bool) -> Value:
         if type.bits not in floats.MANTISSA_BITS:
             token.fail(f"{type} cannot hold the float {token.text}")
         return float_const(type, float(token.text))
+    if len(token.text) > 100:
+        token.fail("this number has too many digits")
     value = int(token.text, 16 if is_hex else 10)
     if not type.bits or not -1 << type.bits - 1 <= value <= type.mask:
         token.fail(f"{type} cannot hold {token.text}")

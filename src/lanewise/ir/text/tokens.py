@@ -95,9 +95,12 @@ class Line:
     def integer(self) -> int:
         token = self.take("an integer", "number")
         try:
-            return int(token.text, 0)
+            value = int(token.text, 0)
         except ValueError:
-            token.fail(f"expected an integer, but found '{token.text}'")
+            token.fail(f"expected an integer, but found '{token.text:.40}'")
+        if value.bit_length() > 63:
+            token.fail(f"{token.text:.40} is too large")
+        return value
 
     def accept(self, text: str) -> bool:
         found = self.peek().text == text

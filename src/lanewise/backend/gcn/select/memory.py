@@ -141,8 +141,17 @@ def _load(s: Selector, inst: Inst) -> Pieces:
 
 
 def argument_bytes(s: Selector, offset: int, size: int) -> Pieces:
-    dwords = s.arguments.at(offset - offset % 4, -(-size // 4))
-    return s.salu("s_lshr_b32", dwords, 8 * (offset % 4)) if offset % 4 else dwords
+    skipped = offset % 4
+    dwords = s.arguments.at(offset - skipped, -(-(skipped + size) // 4))
+    if not skipped:
+        return dwords
+    result: Pieces = ()
+    for at in range(-(-size // 4)):
+        part = s.salu("s_lshr_b32", dwords[at], 8 * skipped)
+        for following in dwords[at + 1 : at + 2]:
+            part = s.salu("s_or_b32", part, s.salu("s_lshl_b32", following, 32 - 8 * skipped))
+        result += part
+    return result
 
 
 def _scalar_load(s: Selector, inst: Inst) -> Pieces:

@@ -11,7 +11,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from lanewise.analysis.linear import split_pointer
-from lanewise.codeobject.vliw.slots import Bound, Slots, assign_slots
+from lanewise.codeobject.vliw.slots import RESOURCES, Bound, Slots, assign_slots
 from lanewise.errors import UnsupportedError
 from lanewise.interface import UNSIZED
 from lanewise.ir import ops
@@ -151,6 +151,10 @@ class _Resolver:
             if isinstance(value, Inst) and value.op is ops.RESOURCE:
                 elements, index = range(self._count(value)), value.args[0]
                 chosen = elements[index.bits :][:1] if isinstance(index, Const) else elements
+                if len(chosen) > RESOURCES:
+                    name = self._bindings[value.attr.binding].name
+                    problem = f"'{name}' has {len(chosen):,} elements, and this chip has"
+                    raise UnsupportedError(f"{problem} {RESOURCES} slots", value.location)
                 found.update(Bound(value.attr.binding, element) for element in chosen)
             else:
                 reached += [a for a in value.args if a.type in HANDLES and a not in reached]

@@ -1,0 +1,96 @@
+"""The smallest input for each kind of fault that the fuzzer has found."""
+
+import struct
+
+import numpy as np
+import pytest
+
+import lanewise
+from conformance.fuzz.findings import attempt
+from conformance.fuzz.readers import READERS
+from lanewise.errors import InputError, InternalError
+
+LONG = "9" * 5000
+BUFFER = "binding data storage_buffer writable"
+RESOURCE = "%data: buffer = resource[0] 0"
+KERNEL = """
+k: s_endpgm
+.rodata
+.amdhsa_kernel k
+.amdhsa_next_free_vgpr 1
+.amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel
+"""
+
+
+def ir(body="", heading=""):
+    return f"lanewise-ir 1\n{heading}\nfunction @main()\n{body}\nreturn"
+
+
+def metadata(fields):
+    document = f"amdhsa.kernels: [{{.symbol: k.kd, {fields}}}]"
+    return f"{KERNEL}.amdgpu_metadata\n{document}\n.end_amdgpu_metadata"
+
+
+def image(instruction):
+    return ir(f"%i: image = resource[0] 0\n%t: b32x4 = {instruction}", "binding i image")
+
+
+REFUSED = [
+    ("ir", ir(f"%a = not {LONG}"), "too many digits"),
+    ("ir", ir(heading="interface main workgroup_size=(4, 4, 0)"), "workgroup size is impossible"),
+    ("ir", ir(heading="interface main stage=vertex"), "has a wiring"),
+    ("ir", ir(heading="binding n value size=-4"), "'n' lies outside"),
+    ("ir", ir(heading="binding n value layout=scalar(float7)"), "unknown scalar"),
+    ("ir", ir("%a = system[vertex_id]"), "belongs in a vertex shader"),
+    ("ir", image("image_load[d2 (image, coord)] %i, 0"), "1 arguments as its coord"),
+    ("llvm", 'define amdgpu_kernel void @""() {\nret void\n}', "cannot be the name"),
+    (
+        "amdil",
+        f"il_ps_2_0\n; lanewise-ir 1 binding uav0 x storage_buffer count={1 << 64}",
+        "too large",
+    ),
+    ("assembly", f".p2align {LONG}", "too many digits"),
+    ("assembly", metadata(".max_flat_workgroup_size: 0"), "workgroup size is impossible"),
+]
+
+
+@pytest.mark.parametrize(("reader", "text", "cause"), REFUSED, ids=[case[2] for case in REFUSED])
+def test_it_is_refused_with_its_cause(reader, text, cause):
+    with pytest.raises(InputError, match=cause):
+        READERS[reader].read(text.encode())()
+
+
+def test_the_fuzzer_tells_faults_from_refusals():
+    def outcome(error):
+        def work():
+            raise error
+
+        return attempt(work)[1]
+
+    assert outcome(InputError("wrong")) is None
+    assert outcome(InternalError("ours")).kind.startswith("InternalError")
+    assert outcome(KeyError(1)).kind.startswith("KeyError")
+
+
+def test_a_kernel_that_is_longer_than_the_code_is_damage():
+    binary = lanewise.compile(ir()).binary
+    size = lanewise.load(binary)._loaded.kernel
+    symbol = struct.pack("<QQ", size.entry, size.code_bytes)
+    with pytest.raises(InputError, match="ends outside the code"):
+        lanewise.load(binary.replace(symbol, struct.pack("<QQ", size.entry, 1 << 40)))
+
+
+def test_an_argument_is_read_from_any_byte():
+    heading = f"{BUFFER}\nbinding bytes value size=16"
+    body = f"{RESOURCE}\n%a: b64 = load[argument align=1] 19\nstore[buffer] %data, %a"
+    data, given = np.zeros(8, np.uint8), np.arange(16, dtype=np.uint8)
+    lanewise.compile(ir(body, heading), opt=0).run({"data": data, "bytes": given}, local=1)
+    assert data.tolist() == list(range(3, 11))
+
+
+def test_a_vast_array_of_resources_is_refused_on_a_chip_with_slots():
+    heading = f"{BUFFER} count=4000000000"
+    body = "%n = system[local_id]\n%data: buffer = resource[0] %n\nstore[buffer] %data, 1"
+    with pytest.raises(InputError, match="4,000,000,000 elements"):
+        lanewise.compile(ir(body, heading), "cypress")
