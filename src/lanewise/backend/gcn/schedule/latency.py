@@ -63,7 +63,7 @@ class _Hoister:
         for load in node.preds:
             if load in self.in_flight:
                 queue, in_order = self.queues[load.load_unit], load.load_unit in _IN_ORDER
-                while load in self.in_flight if in_order else queue:
+                while queue and (load in self.in_flight or not in_order):
                     self.in_flight.remove(queue.popleft())
         return True
 
