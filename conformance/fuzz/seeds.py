@@ -14,6 +14,13 @@ from lanewise.errors import Error
 ROOT = Path(__file__).parents[2]
 _MAX_BYTES = 12000
 _MOST_SEEDS = 120
+# The oldest chips have no compute shaders.
+_PIXEL_SHADER = """#version 450
+layout(binding = 0) uniform sampler2D picture;
+layout(location = 0) in vec2 at;
+layout(location = 0) out vec4 color;
+void main() { for (color = vec4(0); color.x < at.y;) color += texture(picture, at + color.yz); }
+"""
 # The tests that feed each reader, and where its input can be seen: module, function, argument.
 _TESTS = {
     "spirv": "frontend/test_spirv.py frontend/test_resources.py frontend/test_stages.py "
@@ -82,11 +89,11 @@ def _add_examples(seen: dict[str, set[bytes]]) -> None:
     examples = sorted(it for it in (ROOT / "examples").glob("*.*") if it.suffix != ".py")
     targets = sorted(TARGETS)
     for number, target in enumerate(targets):
-        path = examples[number % len(examples)]
-        with suppress(Error):
-            shader = compile_source(path, Settings.of(target))
-            seen["elf"].add(shader.binary)
-            seen["assembly"].add(shader.isa.encode())
+        for source in (examples[number % len(examples)], _PIXEL_SHADER):
+            with suppress(Error):
+                shader = compile_source(source, Settings.of(target))
+                seen["elf"].add(shader.binary)
+                seen["assembly"].add(shader.isa.encode())
     for path in examples:
         with suppress(Error):
             seen["ir"].add(optimized_ir(path, Settings.of()).encode())
