@@ -343,12 +343,13 @@ class Function:
 
 
 @dataclass(frozen=True, slots=True)
-class FloatUnit:
-    """What the chip does in one instruction, for the maths library to choose its methods by."""
+class AluTraits:
+    """What the chip does in one instruction, for the builtin library to choose its methods by."""
 
     has_fma: bool = True
     has_ldexp: bool = True  # If not, it flushes denormals too.
     has_fast_doubles: bool = True
+    has_signed_mul24: bool = True
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -360,7 +361,7 @@ class Module:
     variables: list[Variable] = field(default_factory=list)  # Those that outlive a call.
     flush_denormals: bool = False  # Of 32-bit floats; the other widths always keep theirs.
     remarks: list[Remark] = field(default_factory=list)
-    float_unit: FloatUnit = field(default_factory=FloatUnit)
+    alu: AluTraits = field(default_factory=AluTraits)
 
     @property
     def entry(self) -> Function:

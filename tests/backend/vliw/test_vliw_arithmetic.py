@@ -202,3 +202,17 @@ def test_sines_of_large_angles_are_reduced_first(chip):
     expected = np.stack([np.sin(angles), np.cos(angles)], 1) * 127.5 + 127.5
     assert np.abs(lanewise.render(shader, size=(16, 2))[0, :, :2] - expected).max() <= 1
     assert {"RNDNE", "FRACT"} & {*opcodes(shader)}
+
+
+def test_a_stencil_shares_its_centre():
+    text = """kernel void k(global int *out, global const int *in, int w, int h) {
+        int i = mad24((int)get_local_id(0), h, 8);
+        out[get_local_id(0)] = in[i - w] ^ in[i + w] ^ in[i - h] ^ in[i + h] ^ in[i];
+    }"""
+    shader = lanewise.compile(text, "cypress", language="opencl")
+    data, out = np.arange(40, dtype=np.int32) ** 3, np.zeros(4, np.int32)
+    shader.run({"out": out, "in": data, "w": 7, "h": 3}, groups=1, local=4)
+    steps = np.add.outer(3 * np.arange(4) + 8, [-7, 7, -3, 3, 0])
+    assert out.tolist() == np.bitwise_xor.reduce(data[steps], 1).tolist()
+    assert opcodes(shader)["LSHL_INT"] <= 3
+    assert "BFE_INT" not in opcodes(shader)

@@ -18,12 +18,12 @@ from lanewise.ir import floats, ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.floats import to_bits, to_float
 from lanewise.ir.interpreter import call
-from lanewise.ir.nodes import FloatUnit, Function, Module, float_const
+from lanewise.ir.nodes import AluTraits, Function, Module, float_const
 from lanewise.ir.types import B32, BY_WIDTH, VOID, tuple_of
 from tests.frontend.maths.references import ROUNDED
 
 HALF_LIMIT = 1
-VLIW_UNITS = [FloatUnit(has_fma, False, False) for has_fma in (True, False)]
+VLIW_UNITS = [AluTraits(has_fma, False, False) for has_fma in (True, False)]
 INTEGERS = (0, 1, -1, 2, -2, 3, -3, 8, 2**31 - 1, -(2**31))
 # The numbers that lie closest to a multiple of pi / 2.
 HARD_ANGLES = {16: 177.5, 32: 16367173 * 2.0**72, 64: 6381956970095103 * 2.0**797}
@@ -35,7 +35,7 @@ def build(name, width, arguments, flags=0, flush=False, unit=None):
     variable = [type if kind == "x" else B32 for kind in arguments if isinstance(kind, str)]
     main, function = Function("main"), Function(name, variable)
     module = Module(Interface("main"), [main, function], flush_denormals=flush)
-    module.float_unit = unit or module.float_unit
+    module.alu = unit or module.alu
     Builder(module, main).insert(ops.RETURN, VOID)
     builder = Builder(module, function)
     builder.float_flags = flags

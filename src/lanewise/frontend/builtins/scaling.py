@@ -16,7 +16,7 @@ class Scale:
 
     def __init__(self, b: Builder, magnitude: Value) -> None:
         self._b, self._magnitude = b, magnitude
-        self._multiplies = magnitude.type is B32 and not b.module.float_unit.has_ldexp
+        self._multiplies = magnitude.type is B32 and not b.module.alu.has_ldexp
         if self._multiplies:
             bounded = b(ops.FMIN, b(ops.FMAX, magnitude, 2.0**-126), 2.0**126)
             self._up = b(ops.AND, bounded, _EXPONENT)

@@ -10,7 +10,8 @@ from lanewise.frontend.llvm.translate.plan import Plan
 from lanewise.frontend.llvm.translate.shapes import Shapes
 from lanewise.frontend.options import SourceOptions
 from lanewise.frontend.source import EntryPoint, Source
-from lanewise.ir.nodes import FloatUnit, Module
+from lanewise.ir.nodes import AluTraits, Module
+from lanewise.isa.vliw.opcodes import alu_opcodes
 
 
 class LlvmUnit:
@@ -21,7 +22,7 @@ class LlvmUnit:
         self._plans: dict[model.Function, Plan] = {}
         self._is_trusted = is_trusted
         self._flush_denormals = _flushes(options)
-        self._float_unit = _float_unit(options)
+        self._alu_traits = _alu_traits(options)
 
     def entry_points(self) -> list[EntryPoint]:
         return [EntryPoint(name) for name in self._kernels]
@@ -31,7 +32,7 @@ class LlvmUnit:
         try:
             translator = KernelTranslator(kernel, self._shapes, self._plans, self._is_trusted)
             translator.module.flush_denormals |= self._flush_denormals
-            translator.module.float_unit = self._float_unit
+            translator.module.alu = self._alu_traits
             module = translator.translate()
             if not self._is_trusted:
                 verify_input(module)
@@ -69,7 +70,12 @@ def _flushes(options: SourceOptions) -> bool:
     return is_asked or options.vliw is not None
 
 
-def _float_unit(options: SourceOptions) -> FloatUnit:
+def _alu_traits(options: SourceOptions) -> AluTraits:
     if options.vliw is None:
-        return FloatUnit()
-    return FloatUnit(options.vliw.has_fma, has_ldexp=False, has_fast_doubles=False)
+        return AluTraits()
+    return AluTraits(
+        options.vliw.has_fma,
+        has_ldexp=False,
+        has_fast_doubles=False,
+        has_signed_mul24="MUL_INT24" in alu_opcodes(options.vliw),
+    )

@@ -85,6 +85,8 @@ def _mad_sat(b: Builder, x: Value, y: Value, z: Value, signed: bool) -> Value:
 
 
 def mul24(b: Builder, x: Value, y: Value, signed: bool) -> Value:
+    if signed and not b.module.alu.has_signed_mul24:
+        return b(ops.IMUL, x, y)  # What wider arguments give is for the implementation to say.
     x, y = (b(ops.SBFE, it, 0, 24) if signed else b(ops.AND, it, 0xFFFFFF) for it in (x, y))
     return b(ops.IMUL, x, y)
 

@@ -10,6 +10,7 @@ from lanewise.backend.vliw.prepare.handles import resolve_handles
 from lanewise.backend.vliw.prepare.images import lower_images
 from lanewise.backend.vliw.prepare.memory import lower_memory
 from lanewise.backend.vliw.prepare.missing_ops import expand_missing_ops
+from lanewise.backend.vliw.prepare.neighbours import share_centres
 from lanewise.backend.vliw.prepare.private import place_variables
 from lanewise.backend.vliw.prepare.refusals import refuse_impossible
 from lanewise.backend.vliw.prepare.stages import lower_stage
@@ -43,6 +44,8 @@ PREPARATION: tuple[Pass, ...] = (
          "Widens small integers to 32 bits, and splits 64-bit ones in two."),
     Pass("simplify-words", simplify_words, 1,
          "Applies the optimiser's rules to what is now spelled out."),
+    Pass("neighbours", share_centres, 2,
+         "Finds the addresses of a stencil from that of its centre."),
     Pass("fuse-words", fuse_words, 1,
          "Forms bit fields and funnel shifts again, where the chip has them."),
     Pass("chains", shorten_chains, 2,
@@ -71,6 +74,7 @@ _ARITHMETIC: tuple[Step, ...] = (
     "value-numbering",
     Then(["demanded-bits"], ["simplify-words", "value-numbering"]),
     "simplify-words",
+    Then(["neighbours"], ["value-numbering"]),
     "fuse-words",
     "value-numbering",
     "missing-ops",

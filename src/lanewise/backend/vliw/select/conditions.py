@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.backend.vliw.memory_ops import FETCH
 from lanewise.backend.vliw.mir import Atom, Literal, Part, Source
 from lanewise.backend.vliw.select import doubles
 from lanewise.backend.vliw.select.comparisons import (
@@ -19,6 +20,7 @@ from lanewise.ir.nodes import Const, Inst, Value, float_const
 from lanewise.ir.types import B1, B32
 
 _LOGIC = {ops.AND: "AND_INT", ops.OR: "OR_INT", ops.XOR: "XOR_INT"}
+_DUALS = {ops.AND: "OR_INT", ops.OR: "AND_INT"}
 _ALL_ONES = Literal(0xFFFF_FFFF)
 _ONE, _ZERO = float_const(B32, 1.0), float_const(B32, 0.0)
 
@@ -54,21 +56,29 @@ def _compared_masks(s: Selector, logic: Value, holds: bool) -> Comparison | None
     if logic.op is not ops.AND and logic.op is not ops.OR:
         return None
     for kept, turned in (logic.args, logic.args[::-1]):
-        if (opposite := _free_opposite(s, turned)) is not None:
-            sources = as_sources([s.atom(kept), opposite])
+        if _inverts_for_nothing(s, turned):
+            sources = as_sources([s.atom(kept), _opposite(s, turned)])
             relation = "GT" if (logic.op is ops.AND) == holds else "GE"
             return Comparison(relation, "_UINT", sources if holds else sources[::-1])
     return None
 
 
-def _free_opposite(s: Selector, value: Value) -> Atom | None:
-    """The mask of a boolean's negation, if that can take the place of its own."""
+def _inverts_for_nothing(s: Selector, value: Value, depth: int = 2) -> bool:
+    """Whether the mask of a boolean's negation can take the place of its own."""
     if value.op is ops.NOT:
-        return s.atom(value.args[0])
-    if isinstance(value, Inst) and len(value.users) == 1 and _is_near(value):
-        found = comparison(s, value, holds=False)
-        return found and _mask(s, found)
-    return None
+        return True
+    if not (isinstance(value, Inst) and len(value.users) == 1 and _is_near(value)):
+        return False
+    if value.op in _DUALS:
+        return depth > 0 and all(_inverts_for_nothing(s, arg, depth - 1) for arg in value.args)
+    return comparison(s, value, holds=False) is not None
+
+
+def _opposite(s: Selector, value: Value) -> Atom:
+    if value.op in _DUALS:
+        return s.alu(_DUALS[value.op], *(_opposite(s, arg) for arg in value.args))
+    found = None if value.op is ops.NOT else comparison(s, value, holds=False)
+    return _mask(s, found) if found else s.atom(value.args[0])
 
 
 def _mask(s: Selector, test: Comparison) -> Atom:
@@ -91,6 +101,8 @@ def _not(s: Selector, inst: Inst) -> Pieces:
 
 def _logic(s: Selector, inst: Inst) -> Pieces:
     """A select can test one side of an `and` or an `or` for itself."""
+    if inst.op is ops.AND and _clears_nothing(*inst.args):
+        return s.pieces(inst.args[0])
     if inst.type is B1 and inst.op is not ops.XOR:
         for side, other in (inst.args, inst.args[::-1]):
             is_cheaper = zero_test(s, side) or (
@@ -101,6 +113,14 @@ def _logic(s: Selector, inst: Inst) -> Pieces:
                 sides = (mask, Literal(0)) if inst.op is ops.AND else (_ALL_ONES, mask)
                 return (_choose(s, _chooser(s, side), *sides),)
     return (s.alu(_LOGIC[inst.op], *map(s.atom, inst.args)),)
+
+
+def _clears_nothing(value: Value, mask: Value) -> bool:
+    """A fetch of a byte or a short has cleared the bits above it."""
+    if not (isinstance(value, Inst) and value.op is FETCH and isinstance(mask, Const)):
+        return False
+    size: int = value.attr.size
+    return 0 < size < 4 and mask.bits == (1 << 8 * size) - 1
 
 
 def _chooser(s: Selector, condition: Value) -> ZeroTest:

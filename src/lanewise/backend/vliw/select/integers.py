@@ -68,7 +68,7 @@ def _short_product(s: Selector, value: Value, user: Inst) -> tuple[str, Atom, At
         return None
     x, y = value.args
     if value.op is ops.IMUL:
-        factor, zeros = s.atom(y), s.known.facts(y).trailing_zeros
+        factor, zeros = s.atom(_uncut(y)), s.known.facts(y).trailing_zeros
         unsigned, signed = s.known.unsigned_bits(y, user.block), s.known.signed_bits(y, user.block)
     elif isinstance(y, Const) and y.bits < _SHORT:
         factor, zeros, unsigned, signed = Literal(1 << y.bits), y.bits, y.bits + 1, y.bits + 2
@@ -76,10 +76,19 @@ def _short_product(s: Selector, value: Value, user: Inst) -> tuple[str, Atom, At
         return None
     is_cut_anyway = zeros >= 32 - _SHORT
     if unsigned <= _SHORT and (is_cut_anyway or s.known.unsigned_bits(x, user.block) <= _SHORT):
-        return "UINT24", s.atom(x), factor
+        return "UINT24", s.atom(_uncut(x)), factor
     if "MUL_INT24" in s.opcodes and max(signed, s.known.signed_bits(x, user.block)) <= _SHORT:
-        return "INT24", s.atom(x), factor
+        return "INT24", s.atom(_uncut(x)), factor
     return None
+
+
+def _uncut(value: Value) -> Value:
+    """A short multiply reads only the low bits, so it need not wait for them to be extended."""
+    numbers = [arg.bits if isinstance(arg, Const) else None for arg in value.args[1:]]
+    is_masked = value.op is ops.AND and numbers == [(1 << _SHORT) - 1]
+    return (
+        value.args[0] if is_masked or (value.op is ops.SBFE and numbers == [0, _SHORT]) else value
+    )
 
 
 def _multiply(s: Selector, inst: Inst) -> Pieces:

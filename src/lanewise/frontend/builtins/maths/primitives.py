@@ -28,7 +28,7 @@ def cancel(a: Real, b: Real | float, c: Real | float) -> Real:
 
 
 def fuses(x: Real) -> bool:
-    return x.width != 32 or x.emit.module.float_unit.has_fma
+    return x.width != 32 or x.emit.module.alu.has_fma
 
 
 def _halves(x: Real) -> tuple[Real, Real]:
@@ -56,7 +56,7 @@ def ldexp(x: Real, exponent: Integer | int) -> Real:
 
 def scales_cheaply(x: Real) -> bool:
     """Whether `ldexp` is one instruction."""
-    return x.width != 32 or x.emit.module.float_unit.has_ldexp
+    return x.width != 32 or x.emit.module.alu.has_ldexp
 
 
 def copysign(magnitude: Real, sign: Real) -> Real:

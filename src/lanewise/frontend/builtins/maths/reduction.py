@@ -39,7 +39,7 @@ def reduce_angle(x: Real, grid: Grid) -> tuple[Real, Integer]:
     rest = fma(point, third, cancel(point, second, cancel(point, first, x)))
     huge = _reduce_huge_double
     if x.width == 32:
-        in_doubles = x.emit.module.float_unit.has_fast_doubles
+        in_doubles = x.emit.module.alu.has_fast_doubles
         huge = _reduce_huge_float if in_doubles else _reduce_in_fixed_point
     return when(abs(x) > _HUGE[x.width], lambda: huge(x, grid), (rest, count.to_integer()))
 
