@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.codeobject.program import Input
-from lanewise.emulator.choice import Choice
+from lanewise.emulator.choice import Choice, Slow
 from lanewise.emulator.code import code_of
 from lanewise.emulator.counts import Counts
 from lanewise.emulator.executor import Executor
 from lanewise.emulator.launch import KernelDescriptor, Launch, Triple, dispatch_packet, queue
 from lanewise.emulator.memory import Fault, Memory
 from lanewise.emulator.observers import Observer
-from lanewise.emulator.progress import progress
+from lanewise.emulator.progress import Advance, progress
 from lanewise.emulator.translate.step import Step
 from lanewise.emulator.waves import Batch, Waves
 from lanewise.errors import BindingError, ExecutionError
@@ -44,6 +45,20 @@ class Options:
     executor: str = "auto"  # One of `choice.EXECUTORS`.
 
 
+class Stepping(Slow, Protocol):
+    def run(self, waves: Any) -> None: ...
+
+    def counts(self) -> Counts: ...
+
+
+class Native(Protocol):
+    def run(
+        self, batch: Batch, start: Any, together: int, advance: Advance, total: int, /
+    ) -> None: ...
+
+    def counts(self) -> Counts: ...
+
+
 def dispatch(
     code_object: CodeObject,
     kernel: LoadedKernel,
@@ -64,12 +79,9 @@ def dispatch(
     lanes = descriptor.lanes(target)
     code = code_of(code_object, lanes)
     explain = partial(_explain, code_object, groups)
-    allocation, total = descriptor.allocation(target), math.prod(groups)
+    allocation = descriptor.allocation(target)
     executor = Executor(code, allocation, options.step_budget, explain)
 
-    waves = -(-math.prod(local) // lanes)
-    private_bytes = lds_bytes + waves * lanes * descriptor.scratch_bytes
-    batch_size = max(min(BATCH_LANES // (waves * lanes), BATCH_BYTES // (private_bytes + 1)), 1)
     with ExitStack() as stack, np.errstate(all="ignore"):
 
         def allocate(name: str, contents: bytes | int, writable: bool = False) -> int:
@@ -97,44 +109,64 @@ def dispatch(
         launch = Launch(descriptor, target, entry, groups, local, grid, pointers)
         memory.watch_stores = options.checks
         stack.callback(memory.forget_stores)
-        advance = stack.enter_context(progress(f"running {kernel.kernel.interface.entry}"))
-        counts = []
 
-        def batches(size: int) -> Iterator[Batch]:
-            for first in range(0, total, size):
-                advance(first / total)
-                yield Batch(
-                    memory=memory,
-                    code_base=base,
-                    checks=options.checks,
-                    lanes=lanes,
-                    first_workgroup=first,
-                    workgroups=min(size, total - first),
-                    waves_per_workgroup=waves,
-                    lds_bytes=lds_bytes,
-                    scratch_bytes=descriptor.scratch_bytes,
-                    workgroup_processor=descriptor.workgroup_processor,
-                    observers=options.observers,
-                )
-
-        def on_numpy() -> None:
-            for batch in batches(batch_size):
-                for observer in options.observers:
-                    observer.starting(batch)
-                executor.run(launch.waves(batch))
-            counts.append(executor.counts())
-
-        def natively() -> None:
+        def native() -> Native:
             from lanewise.emulator.native.gcn.executor import NativeExecutor
 
-            native = NativeExecutor(code_object, allocation, entry, launch.mode, options, explain)
-            fitting = _NATIVE_BATCH_SCRATCH // (waves * lanes * descriptor.scratch_bytes + 1)
-            for batch in batches(max(min(_NATIVE_BATCH, fitting), 1)):
-                native.run(batch, launch.registers(batch), batch_size, advance, total)
-            counts.append(native.counts())
+            return NativeExecutor(code_object, allocation, entry, launch.mode, options, explain)
 
-        choice = Choice(options.executor, options.observers, math.prod(grid), kernel.code_bytes)
-        choice.run(memory, executor, on_numpy, natively)
+        whole = Batch(
+            memory=memory,
+            code_base=base,
+            checks=options.checks,
+            lanes=lanes,
+            first_workgroup=0,
+            workgroups=math.prod(groups),
+            waves_per_workgroup=-(-math.prod(local) // lanes),
+            lds_bytes=lds_bytes,
+            scratch_bytes=descriptor.scratch_bytes,
+            workgroup_processor=descriptor.workgroup_processor,
+            observers=options.observers,
+        )
+        choice = Choice(options, code_object, kernel, math.prod(grid))
+        return run_grid(whole, kernel, choice, executor, launch.waves, native, launch.registers)
+
+
+def run_grid(
+    whole: Batch,
+    kernel: LoadedKernel,
+    choice: Choice,
+    slow: Stepping,
+    waves_of: Callable[[Batch], Any],
+    make_native: Callable[[], Native],
+    start_of: Callable[[Batch], Any],
+) -> Counts:
+    """Runs `whole` in batches. Each executor comes with what makes a batch's first state."""
+    total, lanes = whole.workgroups, whole.waves_per_workgroup * whole.lanes
+    scratch_bytes, counts = lanes * whole.scratch_bytes, []
+    size = max(min(BATCH_LANES // lanes, BATCH_BYTES // (whole.lds_bytes + scratch_bytes + 1)), 1)
+
+    def batches(size: int) -> Iterator[Batch]:
+        for first in range(0, total, size):
+            advance(first / total)
+            count = min(size, total - first)
+            yield replace(whole, first_workgroup=first, workgroups=count, scratch_doubts=[])
+
+    def on_numpy() -> None:
+        for batch in batches(size):
+            for observer in whole.observers:
+                observer.starting(batch)
+            slow.run(waves_of(batch))
+        counts.append(slow.counts())
+
+    def natively() -> None:
+        native, fitting = make_native(), _NATIVE_BATCH_SCRATCH // (scratch_bytes + 1)
+        for batch in batches(max(min(_NATIVE_BATCH, fitting), 1)):
+            native.run(batch, start_of(batch), size, advance, total)
+        counts.append(native.counts())
+
+    with progress(f"running {kernel.kernel.interface.entry}") as advance:
+        choice.run(whole.memory, slow, on_numpy, natively)
     return counts[0]
 
 

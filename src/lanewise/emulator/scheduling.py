@@ -70,6 +70,9 @@ class Scheduler(Generic[W]):
     def _blame(self, fault: Fault, w: W, address: int) -> ExecutionError:
         raise NotImplementedError
 
+    def _address_of(self, w: W) -> int:
+        return w.pc
+
     def _barrier_of(self, w: W) -> int:
         """The address of the barrier at which `w` waits."""
         raise NotImplementedError
@@ -144,7 +147,7 @@ class Scheduler(Generic[W]):
         if state == self._last_round:
             meanwhile = _meanwhile(self._waiting_barrier())
             fault = Fault(f"an endless loop would exhaust any step budget{meanwhile}")
-            raise self._blame(fault, first, first.pc)
+            raise self._blame(fault, first, self._address_of(first))
         self._last_round = state
 
     def _waiting_barrier(self) -> int | None:

@@ -55,6 +55,11 @@ class Routine:
         self._written: set[int] = set()
         self._unmerged: set[int] = set()
 
+    @property
+    def registers(self) -> int:
+        """How many a wave's record needs room for."""
+        return self._mentioned.bit_length()
+
     # Blocks.
 
     def blocks(self, start: int, entries: Collection[int] = ()) -> Iterator[int]:
@@ -242,7 +247,7 @@ class Routine:
         f = self.f
         self._find_live_registers()
         if (self._mentioned >> SCALAR_REGISTERS).bit_count() * len(self._blocks) > _MOST_PROMOTED:
-            self._in_memory |= _ALL >> SCALAR_REGISTERS << SCALAR_REGISTERS
+            self._in_memory |= -1 << SCALAR_REGISTERS
         body, f.lines = f.lines, []
         f.available.clear()
         f.do(f"store {f.field('steps')}, ptr {self._steps}")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.emulator.memory import Array, Memory
+from lanewise.emulator.memory import Array, Memory, aligned
 from lanewise.emulator.native import layout
 from lanewise.emulator.native.builder import Shape
 from lanewise.emulator.native.compiler import compile_module
@@ -19,13 +19,13 @@ from lanewise.emulator.native.layout import REGION, TABLE, WAVE, WORKER, Status
 from lanewise.emulator.native.routine import Routine
 from lanewise.emulator.native.scheduler import scheduler
 from lanewise.emulator.scheduling import differing_barriers, exhausted
-from lanewise.emulator.vector import U8, U64
+from lanewise.emulator.vector import U64
 from lanewise.emulator.waves import Batch
+from lanewise.errors import BindingError
 
 _CLAIM_LANES = 4096  # Enough that threads seldom meet at the counter.
 _CLAIMS_EACH = 16  # At least, so that they finish together.
 _POLL_SECONDS = 0.1
-_LINE = 64
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_uint32, ctypes.c_uint32)
 _Schedule = ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p)
 
@@ -37,6 +37,7 @@ class Translation:
         self.compiled = compile_module(routine.f.module, "routine")
         self.callbacks = routine.f.module.callbacks
         self.tables, self.counted = routine.tables, routine.counted
+        self.registers = max(routine.registers, layout.REGISTERS)
 
 
 @dataclass(slots=True)
@@ -79,12 +80,14 @@ def cores() -> int:
 
 def run(job: Job) -> None:
     """Raises the `WaveError` of the first workgroup that fails."""
+    if max(job.batch.lds_bytes, job.batch.lanes * job.batch.scratch_bytes) >= 1 << 31:
+        raise BindingError("a wave cannot have 2 GiB or more of LDS or of scratch")
     count = 1 if job.together else min(cores(), job.batch.workgroups)
     by_lanes = _CLAIM_LANES // (job.batch.waves_per_workgroup * job.batch.lanes)
     claim_size = job.together or max(
         min(by_lanes, job.batch.workgroups // (count * _CLAIMS_EACH)), 1
     )
-    claims, regions = _aligned(8).view(U64), _regions(job.batch.memory)
+    claims, regions = aligned(8).view(U64), _regions(job.batch.memory)
     workers = [_Worker(job, claims, claim_size, regions) for _ in range(count)]
     try:
         for worker in workers:
@@ -106,13 +109,6 @@ def run(job: Job) -> None:
             job.tallies[translation] = job.tallies.get(translation, 0) + tally
 
 
-def _aligned(size: int) -> Array:
-    """Zeroed bytes that start a cache line, with a line to spare."""
-    raw = np.zeros(size + 3 * _LINE, U8)
-    start = -raw.ctypes.data % _LINE
-    return raw[start : start + size]
-
-
 def _regions(memory: Memory) -> Array:
     """The last is empty, and stands for all slots beyond."""
     table = np.zeros(max(memory.regions, default=0) + 2, REGION)
@@ -127,7 +123,7 @@ class _Worker(threading.Thread):
         self.error: WaveError | None = None
         self.finished = threading.Event()
         self.tallies: dict[Translation, Array] = {}
-        self.record = _aligned(WORKER.itemsize).view(WORKER)
+        self.record = aligned(WORKER.itemsize).view(WORKER)
         self._job, self._claims = job, claims
         self._translation = job.translation
         self._schedule = _Schedule(scheduler().address)
@@ -136,8 +132,8 @@ class _Worker(threading.Thread):
         resident = min(job.together, job.batch.workgroups) or 1
         self._make_waves(resident)
         self._point(
-            exchange=_aligned(layout.EXCHANGE_SLOTS * layout.SLOT_BYTES),
-            recent=_aligned(layout.RECENT_BYTES),
+            exchange=aligned(layout.EXCHANGE_SLOTS * layout.SLOT_BYTES),
+            recent=aligned(layout.RECENT_BYTES),
             regions=regions,
             claims=claims,
         )
@@ -163,13 +159,13 @@ class _Worker(threading.Thread):
 
     def _make_waves(self, groups: int) -> None:
         job = self._job
-        stride = WAVE.itemsize + layout.register_offset(layout.REGISTERS, job.batch.lanes)
+        stride = WAVE.itemsize + layout.register_offset(job.translation.registers, job.batch.lanes)
         lds_stride, scratch_stride = job.batch.lds_stride, job.batch.lanes * job.batch.scratch_bytes
         numbers = np.arange(groups * job.batch.waves_per_workgroup)
         self._point(
-            waves=_aligned(len(numbers) * stride),
-            lds=_aligned(groups * lds_stride),
-            scratch=_aligned(len(numbers) * scratch_stride),
+            waves=aligned(len(numbers) * stride),
+            lds=aligned(groups * lds_stride),
+            scratch=aligned(len(numbers) * scratch_stride),
         )
         self._set(
             wave_stride=stride,
@@ -211,7 +207,7 @@ class _Worker(threading.Thread):
             (a.ctypes.data, *(a.strides[axis] * (a.shape[axis] > 1) for axis in (0, 1)))
             for a in self._tables
         ]
-        tally = _aligned(16 * translation.counted).view(U64).reshape(-1, 2)
+        tally = aligned(16 * translation.counted).view(U64).reshape(-1, 2)
         self._point(
             tables=np.array(records, TABLE), tallies=self.tallies.setdefault(translation, tally)
         )

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from lanewise.codeobject.vliw.slots import DEPTH_EXPORT, POSITION_EXPORT
+from lanewise.emulator.counts import Counts
 from lanewise.emulator.graphics.stage import DEPTH, PARAMETER, POSITION
 from lanewise.emulator.memory import Fault
 from lanewise.emulator.texture.formats import FLOAT_ONE
@@ -18,7 +19,7 @@ from lanewise.emulator.vliw.machine import Machine, Run, Step, register, unsuppo
 from lanewise.emulator.vliw.operands import Clause
 from lanewise.emulator.vliw.packets import bind_packet
 from lanewise.emulator.vliw.rules import violations
-from lanewise.emulator.vliw.stack import Frames, Way, stack_shapes, ways_from
+from lanewise.emulator.vliw.stack import LOOP, Frames, Way, stack_shapes, ways_from
 from lanewise.emulator.vliw.textures import bind_texture_fetch
 from lanewise.isa.vliw.control import (
     AluClause,
@@ -49,6 +50,7 @@ class Block:
     """The steps of one control-flow instruction, as far as the next barrier if it has any."""
 
     steps: list[Step]
+    loops: int  # That it is inside.
     when_any: Edge  # Or always, if no lanes decide.
     deciding: control.Lanes | None = None
     when_none: Edge = _END
@@ -56,6 +58,15 @@ class Block:
     @property
     def waits(self) -> bool:
         return self.steps[-1].is_barrier
+
+    @property
+    def changes_mask(self) -> bool:
+        return control.may_change_mask(self.steps[-1].instruction)
+
+    def count(self, counts: Counts, waves: int, lanes: int) -> None:
+        for step in self.steps:
+            if step.unit:
+                counts.add(step.address, step.unit, waves, lanes)
 
 
 class Code:
@@ -80,7 +91,7 @@ class Code:
             steps.append(step)
             if step.is_barrier:
                 pc += 1
-                yield Block(steps, Edge(pc))
+                yield Block(steps, frames.count(LOOP), Edge(pc))
                 steps = []
 
         def edge(way: Way | None, pops: bool = False) -> Edge:
@@ -91,11 +102,23 @@ class Code:
 
         flow, (onward, jump) = placed.item, ways_from(self.listing, index, frames)
         if jump is None or not isinstance(flow, Flow):
-            yield Block(steps, edge(onward))
+            yield Block(steps, frames.count(LOOP), edge(onward))
         elif flow.opcode == "LOOP_END":
-            yield Block(steps, edge(jump), control.deciding_lanes(flow, frames), edge(onward, True))
+            yield Block(
+                steps,
+                frames.count(LOOP),
+                edge(jump),
+                control.deciding_lanes(flow, frames),
+                edge(onward, True),
+            )
         else:
-            yield Block(steps, edge(onward), control.deciding_lanes(flow, frames), edge(jump, True))
+            yield Block(
+                steps,
+                frames.count(LOOP),
+                edge(onward),
+                control.deciding_lanes(flow, frames),
+                edge(jump, True),
+            )
 
 
 code_of = lru_cache(maxsize=8)(Code)

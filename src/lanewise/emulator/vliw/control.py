@@ -104,6 +104,12 @@ def _updates_mask(clause: AluClause | FetchClause) -> bool:
     return any(alu.update_exec_mask for packet in packets for alu in packet.instructions)
 
 
+def may_change_mask(item: object) -> bool:
+    if isinstance(item, AluClause | FetchClause):
+        return item.whole_quad_mode or _updates_mask(item) or item.opcode.endswith("_AFTER")
+    return isinstance(item, Flow) and item.opcode not in ("NOP", "END", "WAIT_ACK")
+
+
 def bind_clause_start(clause: AluClause | FetchClause, frames: Frames) -> Run:
     if clause.opcode in ("ALU_REACTIVATE_BEFORE", "ALU_VALID_PIXEL_MODE"):
         unsupported(clause.opcode)

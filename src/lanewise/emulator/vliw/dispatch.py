@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
+from lanewise.emulator.choice import Choice
 from lanewise.emulator.counts import Counts
-from lanewise.emulator.dispatch import BATCH_BYTES, BATCH_LANES, Options, validate
+from lanewise.emulator.dispatch import Options, run_grid, validate
 from lanewise.emulator.launch import Triple
-from lanewise.emulator.memory import Array
 from lanewise.emulator.vector import U32
 from lanewise.emulator.vliw.executor import Executor, checked_code
 from lanewise.emulator.vliw.machine import register
 from lanewise.emulator.vliw.resources import Resources
-from lanewise.emulator.vliw.waves import Waves, launch
+from lanewise.emulator.vliw.waves import Start, Waves, launch
 from lanewise.emulator.waves import Batch
 from lanewise.errors import UnsupportedError
 
@@ -44,36 +45,37 @@ def dispatch(
 
     code = checked_code(code_object, loaded, resources, options.checks)
     executor = Executor(code_object, code, options.step_budget, name)
-    waves = -(-math.prod(local) // lanes)
-    private_bytes = lds_bytes + waves * lanes * kernel.scratch_bytes
-    batch_size = max(min(BATCH_LANES // (waves * lanes), BATCH_BYTES // (private_bytes + 1)), 1)
+    whole = Batch(
+        memory=resources.memory,
+        code_base=0,
+        checks=options.checks,
+        lanes=lanes,
+        first_workgroup=0,
+        workgroups=math.prod(groups),
+        waves_per_workgroup=-(-math.prod(local) // lanes),
+        lds_bytes=lds_bytes,
+        scratch_bytes=kernel.scratch_bytes,
+        workgroup_processor=False,
+        observers=options.observers,
+    )
+    choice = Choice(options, code_object, loaded, math.prod(grid))
+    start = partial(_start, groups, local)
+
+    def waves(batch: Batch) -> Waves:
+        return launch(batch, resources, start(batch))
+
+    native = partial(executor.native, resources)
     with np.errstate(all="ignore"):
-        for first in range(0, math.prod(groups), batch_size):
-            batch = Batch(
-                memory=resources.memory,
-                code_base=0,
-                checks=options.checks,
-                lanes=lanes,
-                first_workgroup=first,
-                workgroups=min(batch_size, math.prod(groups) - first),
-                waves_per_workgroup=waves,
-                lds_bytes=lds_bytes,
-                scratch_bytes=kernel.scratch_bytes,
-                workgroup_processor=False,
-                observers=options.observers,
-            )
-            executor.run(_start(batch, resources, groups, local))
-    return executor.counts()
+        return run_grid(whole, loaded, choice, executor, waves, native, start)
 
 
-def _start(batch: Batch, resources: Resources, groups: Triple, local: Triple) -> Waves:
-    workgroup, wave = np.divmod(np.arange(batch.waves)[:, None], batch.waves_per_workgroup)
-    item = wave * batch.lanes + np.arange(batch.lanes)
-    inputs: dict[int, Array] = {}
-    for gpr, (flat, sizes) in enumerate(
-        [(item, local), (batch.first_workgroup + workgroup, groups)]
-    ):
-        for axis, size in enumerate(sizes):
-            inputs[register(gpr, axis)] = (flat // math.prod(sizes[:axis]) % size).astype(U32)
+def _start(groups: Triple, local: Triple, batch: Batch) -> Start:
+    workgroup = batch.first_workgroup + np.arange(batch.workgroups).reshape(-1, 1, 1)
+    item = np.arange(batch.waves_per_workgroup * batch.lanes).reshape(1, -1, batch.lanes)
+    inputs = {
+        register(gpr, axis): (flat // math.prod(sizes[:axis]) % size).astype(U32)
+        for gpr, (flat, sizes) in enumerate([(item, local), (workgroup, groups)])
+        for axis, size in enumerate(sizes)
+    }
     launched = item < math.prod(local)
-    return launch(batch, resources, launched, launched, inputs)
+    return Start(launched, launched, inputs)

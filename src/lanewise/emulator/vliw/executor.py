@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.emulator.counts import Counts
@@ -10,11 +11,15 @@ from lanewise.emulator.memory import Fault
 from lanewise.emulator.scheduling import Scheduler
 from lanewise.emulator.vliw.code import Block, Code, Edge, code_of
 from lanewise.emulator.vliw.listing import Setup, ViolationError
-from lanewise.emulator.vliw.machine import Step
 from lanewise.emulator.vliw.resources import Resources
 from lanewise.emulator.vliw.waves import Waves
 from lanewise.emulator.waves import Batch, Status
 from lanewise.errors import ExecutionError, InputError
+
+if TYPE_CHECKING:
+    from lanewise.emulator.native.vliw.executor import NativeExecutor
+
+_WORK_OF_A_STEP = 3  # In GCN instructions: a packet has several.
 
 Name = Callable[[Batch, int, int], str]  # What a lane of one of the batch's waves stands for.
 
@@ -44,21 +49,24 @@ class Executor(Scheduler[Waves]):
     def __init__(self, code_object: CodeObject, code: Code, step_budget: int, name: Name) -> None:
         super().__init__(step_budget)
         self._code_object = code_object
-        self._code = code
+        self.code = code
         self._name = name
         self._tallies: dict[Block, list[int]] = {}
 
     def counts(self) -> Counts:
         counts = Counts()
         for block, (waves, lanes) in self._tallies.items():
-            for step in block.steps:
-                if step.unit:
-                    counts.add(step.address, step.unit, waves, lanes)
+            block.count(counts, waves, lanes)
         return counts
+
+    def native(self, resources: Resources) -> NativeExecutor:
+        from lanewise.emulator.native.vliw.executor import NativeExecutor
+
+        return NativeExecutor(self, resources, self._step_budget)
 
     def _advance(self, w: Waves, limit: int | None) -> None:
         while True:
-            block = self._code.blocks[w.pc]
+            block = self.code.blocks[w.pc]
             self._execute(block, w)
             parts = [(1, w)]
             if block.deciding:
@@ -90,6 +98,7 @@ class Executor(Scheduler[Waves]):
         tally[0] += w.shape[0]
         tally[1] += w.active_count
         w.steps += len(block.steps)
+        self._spend(len(block.steps) * _WORK_OF_A_STEP, w)
         observers = w.batch.observers
         try:
             for w.step in block.steps:
@@ -101,21 +110,23 @@ class Executor(Scheduler[Waves]):
             if w.steps > self._step_budget:
                 raise self._exhausted()
         except Fault as fault:
-            raise self.explain(fault, w, w.step) from None
+            raise self._blame(fault, w, w.step.address) from None
 
-    def explain(self, fault: Fault, w: Waves, step: Step) -> ExecutionError:
-        element = int(w.active.argmax()) if fault.element is None else fault.element
-        row, lane = divmod(element, w.batch.lanes)
-        who = self._name(w.batch, int(w.ids[row]), lane)
-        message = f"{fault.message} ({step.name} at {step.address:#x}; {who})"
-        return ExecutionError(message, self._code_object.location(step.address))
+    def explain(
+        self, problem: str, batch: Batch, wave: int, lane: int, address: int
+    ) -> ExecutionError:
+        steps = (step for block in self.code.blocks.values() for step in block.steps)
+        name = next(step.name for step in steps if step.address == address)
+        message = f"{problem} ({name} at {address:#x}; {self._name(batch, wave, lane)})"
+        return ExecutionError(message, self._code_object.location(address))
 
     def _blame(self, fault: Fault, w: Waves, address: int) -> ExecutionError:
-        steps = (step for block in self._code.blocks.values() for step in block.steps)
-        barrier = next((s for s in steps if s.is_barrier and s.address == address), None)
-        if barrier and w.status is Status.AT_BARRIER:
-            return self.explain(fault, w, barrier)
-        return self.explain(fault, w, self._code.blocks[w.pc].steps[0])
+        element = int(w.active.argmax()) if fault.element is None else fault.element
+        row, lane = divmod(element, w.batch.lanes)
+        return self.explain(fault.message, w.batch, int(w.ids[row]), lane, address)
+
+    def _address_of(self, w: Waves) -> int:
+        return self.code.blocks[w.pc].steps[0].address
 
     def _barrier_of(self, w: Waves) -> int:
         return w.barrier

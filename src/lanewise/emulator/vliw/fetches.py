@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from lanewise.emulator.vliw.machine import (
     Run,
     Space,
     Table,
+    Texturing,
     register,
     unsupported,
     word,
@@ -78,12 +80,12 @@ def _returned(w: Machine, fetch: VertexFetch) -> Vector:
 
 def _typed(w: Machine, fetch: VertexFetch) -> Sequence[Vector]:
     words = buffers.words(w, Table.RESOURCE, fetch.resource, fetch.resource_index, BUFFER_WORDS)
-    return w.by_descriptor(
-        words,
-        [_index(w, fetch), word(fetch.offset)],
-        w.active,
-        lambda view, words, at: load_formatted(DESCRIPTOR_TARGET, view, words, at[0], at[1], 0, 4),
-    )
+    operands = [_index(w, fetch), word(fetch.offset)]
+    return w.by_descriptor(words, operands, w.active, Texturing(_load_texel))
+
+
+def _load_texel(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    return load_formatted(DESCRIPTOR_TARGET, view, words, given[0], given[1], 0, 4)
 
 
 def _in_own_format(fetch: VertexFetch) -> Fetcher:

@@ -18,7 +18,7 @@ from lanewise.emulator.vector import F32, U32, bits
 from lanewise.emulator.vliw.executor import Executor, checked_code
 from lanewise.emulator.vliw.machine import register
 from lanewise.emulator.vliw.resources import Resources
-from lanewise.emulator.vliw.waves import launch
+from lanewise.emulator.vliw.waves import Start, launch
 from lanewise.emulator.waves import Batch
 from lanewise.interface import Wiring
 
@@ -65,9 +65,21 @@ class VliwShading(Shading):
 
     def _run(self, stage: Stage, lanes: slice, active: Array, inputs: dict[int, Array]) -> Batch:
         batch = self._batch(stage, lanes.start)
-        registers = {number: self.by_wave(value.astype(U32)) for number, value in inputs.items()}
+        registers = {n: self.by_wave(value.astype(U32))[:, None] for n, value in inputs.items()}
+        start = Start(active[:, None], stage.live[:, None], registers)
+
+        def on_numpy() -> None:
+            stage.reset()
+            for observer in batch.observers:
+                observer.starting(batch)
+            self._executor.run(launch(batch, self._resources, start))
+
+        def natively() -> None:
+            stage.reset()
+            self._executor.native(self._resources).run(batch, start, batch.workgroups)
+
         with np.errstate(all="ignore"):
-            self._executor.run(launch(batch, self._resources, active, stage.live, registers))
+            self._choice.run(self.memory, self._executor, on_numpy, natively)
         self._require_done(batch, stage)
         return batch
 

@@ -6,10 +6,10 @@ state, such as PV or an entry of the stack, and is replaced whole.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 import numpy as np
 
@@ -52,8 +52,15 @@ class Table(IntEnum):
     RAT = 3
 
 
-# Takes a view of memory, a descriptor's words, and the operands of the lanes that use it.
-Texturing = Callable[[Any, list[int], list[Vector]], Sequence[Vector]]
+class Texturing(NamedTuple):
+    """A job for the texture unit. Those that are equal share their native code."""
+
+    function: Callable[..., Sequence[Vector]]
+    settings: tuple[Hashable, ...] = ()
+
+    def __call__(self, view: Any, words: list[int], operands: list[Vector]) -> Sequence[Vector]:
+        """`words` are a descriptor's, and `operands` those of the lanes that use it."""
+        return self.function(*self.settings, view, words, operands)
 
 
 class Machine(Protocol):

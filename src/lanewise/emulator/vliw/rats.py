@@ -20,6 +20,7 @@ from lanewise.emulator.vliw.machine import (
     Run,
     Space,
     Table,
+    Texturing,
     register,
     unsupported,
     word,
@@ -133,38 +134,41 @@ def _store_raw(w: Machine, write: RatWrite, enabled: Vector) -> None:
         w.store(Space.GLOBAL, address, [value], inside)
 
 
-def _operands(w: Machine, gpr: int, count: int, enabled: Vector, use: str) -> list[Vector]:
+def _operands(w: Machine, gpr: int, enabled: Vector, use: str) -> list[Vector]:
     """Only the first is sure to be used."""
     return [
         w.defined(w.read(register(gpr, channel)), enabled, use, 0 if channel else -1)
-        for channel in range(count)
+        for channel in range(4)
     ]
 
 
 def _store_typed(w: Machine, write: RatWrite, enabled: Vector, is_image: bool) -> None:
-    def to_image(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        coordinates = textures.coordinates_of(words, given)[1]
-        return textures.execute("store", view, words, [*coordinates, given[3]], given[4:])
-
-    def to_buffer(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        store_formatted(DESCRIPTOR_TARGET, view, words, given[0], given[0] & 0, 0, given[4:])
-        return []
-
     count = IMAGE_WORDS if is_image else BUFFER_WORDS
-    operands = _operands(w, write.index_register, 4, enabled, "an address")
-    operands += _operands(w, write.register, 4, enabled, "what is stored")
+    operands = _operands(w, write.index_register, enabled, "an address")
+    operands += _operands(w, write.register, enabled, "what is stored")
     words = buffers.words(w, Table.RAT, write.rat, write.rat_index, count)
-    w.by_descriptor(words, operands, enabled, to_image if is_image else to_buffer)
+    w.by_descriptor(words, operands, enabled, Texturing(_to_image if is_image else _to_buffer))
+
+
+def _to_image(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    coordinates = textures.coordinates_of(words, given)[1]
+    return textures.execute("store", view, words, [*coordinates, given[3]], given[4:])
+
+
+def _to_buffer(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    store_formatted(DESCRIPTOR_TARGET, view, words, given[0], given[0] & 0, 0, given[4:])
+    return []
 
 
 def _update_texel(
     w: Machine, write: RatWrite, operation: str, data: list[Vector], enabled: Vector
 ) -> Vector:
-    def update(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        address = [*textures.coordinates_of(words, given)[1], given[3]]
-        dmask = (1 << len(data)) - 1
-        return textures.execute(f"atomic_{operation}", view, words, address, given[4:], dmask=dmask)
-
-    operands = _operands(w, write.index_register, 4, enabled, "an address") + data
+    operands = _operands(w, write.index_register, enabled, "an address") + data
     words = buffers.words(w, Table.RAT, write.rat, write.rat_index, IMAGE_WORDS)
-    return w.by_descriptor(words, operands, enabled, update)[0]
+    return w.by_descriptor(words, operands, enabled, Texturing(_on_image, (operation,)))[0]
+
+
+def _on_image(operation: str, view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    address, data = [*textures.coordinates_of(words, given)[1], given[3]], given[4:]
+    dmask = (1 << len(data)) - 1
+    return textures.execute(f"atomic_{operation}", view, words, address, data, dmask=dmask)

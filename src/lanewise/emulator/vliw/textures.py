@@ -20,6 +20,7 @@ from lanewise.emulator.vliw.machine import (
     Machine,
     Run,
     Table,
+    Texturing,
     register,
     unsupported,
     whole_quads,
@@ -27,7 +28,7 @@ from lanewise.emulator.vliw.machine import (
 )
 from lanewise.emulator.vliw.semantics import READ_AS, as_dword
 from lanewise.isa.instruction import Instruction
-from lanewise.isa.vliw.fetch import ONE, ZERO, TextureFetch
+from lanewise.isa.vliw.fetch import ONE, XYZW, ZERO, TextureFetch
 from lanewise.isa.vliw.traits import Encoding, Traits
 
 _SETTERS = {
@@ -116,52 +117,38 @@ def _samples(fetch: TextureFetch, w: Machine) -> list[Vector]:
 
 
 def _unfiltered(fetch: TextureFetch, w: Machine) -> list[Vector]:
-    def load(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        moved = [
-            value + (by // 2 & 0xFFFFFFFF) for value, by in zip(given, fetch.offsets, strict=False)
-        ]
-        dim, coordinates = coordinates_of(words, moved)
-        name = "load" if dim >= Dim.D2_MSAA else "load_mip"
-        return execute(name, view, words, [*coordinates, given[3]])
+    given = _sources(fetch, w)
+    for axis, offset in enumerate(fetch.offsets):
+        given[axis] = given[axis] + word(offset // 2)
+    unit = Texturing(_load if fetch.opcode == "LD" else _describe)
+    return w.by_descriptor(_image(fetch, w), given, w.active, unit)
 
-    def describe(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        width, second, third, levels = execute("get_resinfo", view, words, given[:1])
-        if coordinates_of(words, given)[0] is Dim.D1_ARRAY:
-            second, third = third, second
-        return [width, second, third, levels]
 
-    texturing = load if fetch.opcode == "LD" else describe
-    return w.by_descriptor(_image(fetch, w), _sources(fetch, w), w.active, texturing)
+def _load(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    dim, coordinates = coordinates_of(words, given)
+    name = "load" if dim >= Dim.D2_MSAA else "load_mip"
+    return execute(name, view, words, [*coordinates, given[3]])
+
+
+def _describe(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
+    width, second, third, levels = execute("get_resinfo", view, words, given[:1])
+    if coordinates_of(words, given)[0] is Dim.D1_ARRAY:
+        second, third = third, second
+    return [width, second, third, levels]
 
 
 def _filtered(fetch: TextureFetch, traits: Traits) -> Fetcher:
     action, *parts = fetch.opcode.replace("GET_LOD", "LOD").split("_")
-    has = [_SUFFIXES[part] for part in parts]
+    has, gathers = [_SUFFIXES[part] for part in parts], action == "GATHER4"
     dynamic_offsets = "o" in has
-    if any(fetch.offsets) and not dynamic_offsets:
-        has.append("o")
-    if action == "GATHER4":
-        has.append("lz")
+    has += ["o"] * (any(fetch.offsets) and not dynamic_offsets) + ["lz"] * gathers
     name = "_".join([action.lower().replace("lod", "get_lod"), *has])
     implicit = images.has_implicit_level(f"image_{name}")
-    modifiers = {"unorm": ~fetch.normalized & 1}
-    if action == "GATHER4":
-        modifiers["dmask"] = 1 << (fetch.modifier & 3)
-    order = {"LOD": (1, 0, 2, 3)}.get(action, (0, 1, 2, 3))
-    if action == "GATHER4" and traits.encoding is not Encoding.CAYMAN:
+    dmask = 1 << (fetch.modifier & 3) if gathers else 15
+    unit = Texturing(_sample, (name, dmask, ~fetch.normalized & 1))
+    order = (1, 0, 2, 3) if action == "LOD" else XYZW
+    if gathers and traits.encoding is not Encoding.CAYMAN:
         order = (2, 0, 1, 3)
-
-    def sample(view: Any, words: list[int], given: list[Vector]) -> Sequence[Vector]:
-        (x, y, z, last, offsets), gradients = given[:5], given[5:]
-        reference = last
-        if "c" in has and ("l" in has or "b" in has):
-            reference, z = z, z & 0
-        dim, coordinates = coordinates_of(words, (x, y, z))
-        axes = _AXES.get(dim, 2)
-        address = [offsets] * ("o" in has) + [last] * ("b" in has) + [reference] * ("c" in has)
-        address += [*gradients[:axes], *gradients[3 : 3 + axes], *coordinates]
-        texel = execute(name, view, words, address + [last] * ("l" in has), (), **modifiers)
-        return [texel[channel] for channel in order]
 
     def read(w: Machine) -> Sequence[Vector]:
         sampler = buffers.words(w, Table.SAMPLER, fetch.sampler, fetch.sampler_index, SAMPLER_WORDS)
@@ -173,6 +160,21 @@ def _filtered(fetch: TextureFetch, traits: Traits) -> Fetcher:
         gradients = [w.get(GRADIENTS + n) for n in range(6 * ("d" in has))]
         operands = [*_sources(fetch, w, implicit), packed, *gradients]
         lanes = whole_quads(w, w.active) if implicit else w.active
-        return w.by_descriptor(_image(fetch, w) + sampler, operands, lanes, sample)
+        texel = w.by_descriptor(_image(fetch, w) + sampler, operands, lanes, unit)
+        return [texel[channel] for channel in order]
 
     return read
+
+
+def _sample(
+    name: str, dmask: int, unorm: int, view: Any, words: list[int], given: list[Vector]
+) -> Sequence[Vector]:
+    (x, y, z, last, offsets), gradients, has = given[:5], given[5:], name.split("_")
+    reference = last
+    if "c" in has and ("l" in has or "b" in has):
+        reference, z = z, z & 0
+    dim, coordinates = coordinates_of(words, (x, y, z))
+    axes = _AXES.get(dim, 2)
+    address = [offsets] * ("o" in has) + [last] * ("b" in has) + [reference] * ("c" in has)
+    address += [*gradients[:axes], *gradients[3 : 3 + axes], *coordinates, *[last] * ("l" in has)]
+    return execute(name, view, words, address, dmask=dmask, unorm=unorm)

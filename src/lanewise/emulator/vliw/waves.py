@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
 from lanewise.emulator import atomics
 from lanewise.emulator.graphics.stage import PARAMETER, POSITION, late_export
 from lanewise.emulator.memory import Array, Fault
-from lanewise.emulator.translate.spaces import flat_indices
+from lanewise.emulator.translate.spaces import flat_indices, stray_lds, stray_scratch
 from lanewise.emulator.translate.transfer import Piece
 from lanewise.emulator.vector import I64, U32, Type
 from lanewise.emulator.vliw.machine import VALID, Space, Step, Table, Texturing
@@ -99,11 +100,12 @@ class Waves(Registers):
         if space is not Space.GLOBAL:
             in_lds = space is Space.LDS
             limit = batch.lds_bytes if in_lds else batch.scratch_bytes
-            owner = "the workgroup" if in_lds else "a lane"
-            message = f"stray {space} access: {size} bytes at offset {{}}, but {owner} has {limit}"
-            self.refuse(
-                enabled & (address + size > limit + -limit % 4), f"{message} bytes", address
-            )
+            # Compilers widen aligned loads, so a load from LDS has only to start inside.
+            needed = 1 if in_lds and self.step.access == "reads" else size
+            outside = enabled & (address + needed > limit)
+            if outside.any():
+                lane, stray = int(outside.argmax()), stray_lds if in_lds else stray_scratch
+                raise stray(lane, size, int(self.spread(address).flat[lane]), limit)
             if in_lds:
                 storage, base = batch.lds, ids // batch.waves_per_workgroup * batch.lds_stride
             else:
@@ -175,14 +177,14 @@ class Waves(Registers):
     def parameter(self, slot: int, channel: int, which: int) -> Array:
         stage = self.batch.stage
         if stage is None or stage.parameters is None or slot >= len(stage.parameters):
-            raise Fault(f"parameter {slot} is not among those that the shader is given")
+            raise missing_parameter(slot)
         assert stage.primitives is not None
         return stage.parameters[slot, channel, which][stage.primitives[self.ids]]
 
     def export(self, target: int, channels: dict[int, Array], done: bool) -> None:
         stage = self.batch.stage
         if stage is None or (channels and target not in stage.targets):
-            raise Fault("the hardware is not set up to receive this export")
+            raise unwanted_export()
         if target < PARAMETER and stage.done[self.ids].any():
             raise late_export()
         export, active = stage.export(target), self.active
@@ -198,13 +200,29 @@ class Waves(Registers):
             stage.survivors[self.ids] = live
 
 
-def launch(
-    batch: Batch, resources: Resources, active: Array, valid: Array, inputs: dict[int, Array]
-) -> Waves:
-    waves = Waves(batch, resources, np.arange(batch.waves), active)
-    waves.put(VALID, valid)
-    for number, value in inputs.items():
-        waves.write(number, value)
-    for observer in batch.observers:
-        observer.starting(batch)
+class Start(NamedTuple):
+    """Each array has axes for workgroups, their waves and their lanes, of length 1 if all agree."""
+
+    active: Array
+    valid: Array
+    inputs: dict[int, Array]  # By register.
+
+
+def launch(batch: Batch, resources: Resources, start: Start) -> Waves:
+    def by_wave(value: Array) -> Array:
+        shape = (batch.workgroups, batch.waves_per_workgroup, value.shape[-1])
+        return np.broadcast_to(value, shape).reshape(batch.waves, -1)
+
+    waves = Waves(batch, resources, np.arange(batch.waves), by_wave(start.active))
+    waves.put(VALID, by_wave(start.valid))
+    for number, value in start.inputs.items():
+        waves.write(number, by_wave(value))
     return waves
+
+
+def missing_parameter(slot: int) -> Fault:
+    return Fault(f"parameter {slot} is not among those that the shader is given")
+
+
+def unwanted_export() -> Fault:
+    return Fault("nothing is set up to receive this export")

@@ -19,9 +19,10 @@ from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.mode import Mode
 from lanewise.emulator.native import team
 from lanewise.emulator.native.gcn.memory import Rules
-from lanewise.emulator.native.gcn.stages import Setup, Tables
 from lanewise.emulator.native.gcn.translator import Subject, Translator, key_of, place_of
+from lanewise.emulator.native.stages import Setup, Tables
 from lanewise.emulator.progress import Advance
+from lanewise.emulator.translate.graphics import exported
 from lanewise.emulator.verify import explore
 from lanewise.emulator.waves import Batch, Waves
 from lanewise.errors import ExecutionError
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from lanewise.emulator.dispatch import Options
 
 _BARRIER_BYTES = 4
+_MOST_ENTRIES = 64  # Each costs a translation.
 _CALLBACK_WORK = 8 * STEP_OVERHEAD
 
 
@@ -53,6 +55,8 @@ class _Kernel:
 
     def with_entry(self, key: int) -> team.Translation:
         if key not in self._entries:
+            if len(self._entries) >= _MOST_ENTRIES:
+                raise Fault("so many computed jumps and modes need the numpy executor")
             self.subject.code.block(*place_of(key), None)  # This fails if there is no code there.
             self.translator = Translator(self.subject, sorted({key, *self._entries}))
             self._entries.add(key)
@@ -129,7 +133,7 @@ class NativeExecutor:
                     if not stage:
                         self._counts.add(step.address, step.opcode.unit.name.lower(), waves, lanes)
                     elif step.name == "exp":
-                        stage.deliver(step)
+                        stage.deliver(step.modifiers.get("target", 0), exported(step))
 
     def _kernel(self, batch: Batch, given: frozenset[int]) -> _Kernel:
         code = code_of(self._object, batch.lanes)

@@ -20,9 +20,11 @@ from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.mode import Mode
 from lanewise.emulator.native.gcn import memory, scalar_memory, textures
 from lanewise.emulator.native.gcn.indexing import indexed_move
-from lanewise.emulator.native.gcn.stages import Setup, TracedStage
+from lanewise.emulator.native.gcn.stages import TracedStage
 from lanewise.emulator.native.gcn.waves import TracedWave
+from lanewise.emulator.native.inlining import deepest
 from lanewise.emulator.native.routine import Routine
+from lanewise.emulator.native.stages import Setup
 from lanewise.emulator.native.team import Visit
 from lanewise.emulator.native.values import UntraceableError
 from lanewise.emulator.translate.control import hardware_field
@@ -33,7 +35,7 @@ from lanewise.emulator.waves import OTHER_LANES, REGISTERS, Status, Waves, membe
 from lanewise.isa.instruction import EXEC, M0, VCC, VGPR0
 from lanewise.isa.opcodes import Format, Unit
 
-_MOST_INLINED = 48  # Memory instructions and transcendentals; the rest share out-of-line code.
+_VGPRS = 256
 _COSTLY_TO_COPY = (Unit.SMEM, Unit.LDS, Unit.VMEM, Unit.FLAT, Unit.TRANS)
 
 
@@ -66,13 +68,17 @@ class Translator:
         self.blocks: list[Block] = []  # By the number of their tally.
         self.called_back: list[Step] = []
         self._subject, self._code = subject, subject.code
+        self._vgprs = min(subject.allocation.vgprs, _VGPRS)
         self._stage = TracedStage(routine, subject.stage) if subject.stage else None
         pc, mode = place_of(subject.start)
         self._leaders, returns, steps = self._survey([pc, *(place_of(key)[0] for key in entries)])
         loops = [(s.jump, s.address) for s in steps if s.jump is not None and s.jump <= s.address]
         depths = {s.address: sum(a <= s.address <= b for a, b in loops) for s in _costly(steps)}
-        self._inlined = _deepest(depths)
-        self.waits_for_others = any(depths[s.address] and _listens(s) for s in _costly(steps))
+        self._inlined = deepest(depths)
+        self.waits_for_others = any(
+            _listens(step) and (depths[step.address] or (returns and loops))
+            for step in _costly(steps)
+        )
         every = [*entries, *(key_of(address, mode) for address in returns)]
         with np.errstate(all="ignore"):
             for key in routine.blocks(subject.start, every):
@@ -150,7 +156,7 @@ class Translator:
         if form is Format.MIMG or "_format_" in step.name:
             textures.access(step, w)
         elif step.selector is not None:
-            indexed_move(step, w, self._subject.allocation.vgprs)
+            indexed_move(step, w, self._vgprs)
         elif step.movement:
             memory.move(step, w, self._subject.rules)
         elif form is Format.SMEM and "_load_" in step.name:
@@ -163,7 +169,7 @@ class Translator:
     def _call_back(self, step: Step, w: TracedWave) -> None:
         changed = step.writes
         if step.selector is not None:  # Its registers are not known yet.
-            vgprs = span(VGPR0, self._subject.allocation.vgprs) * step.name.startswith("v_")
+            vgprs = span(VGPR0, self._vgprs) * step.name.startswith("v_")
             changed = span(0, VCC + 2) | 1 << M0 | span(EXEC, 2) | vgprs
         given = members((step.touched | changed | span(EXEC, 2)) & REGISTERS)
         taken = members(changed & REGISTERS)
@@ -202,17 +208,6 @@ class Translator:
 
 def _costly(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if step.opcode.unit in _COSTLY_TO_COPY]
-
-
-def _deepest(depths: dict[int, int]) -> set[int]:
-    """Whole levels of loops, from the innermost outwards, for as long as they fit."""
-    chosen: set[int] = set()
-    for least in sorted(set(depths.values()), reverse=True):
-        deeper = {address for address, depth in depths.items() if depth >= least}
-        if len(deeper) > _MOST_INLINED:
-            break
-        chosen = deeper
-    return chosen
 
 
 def _listens(step: Step) -> bool:

@@ -1,0 +1,1 @@
+"""Translates R600, R700, Evergreen and Cayman code."""
