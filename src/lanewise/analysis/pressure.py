@@ -1,6 +1,7 @@
 """How many vector registers the values of each block need, judged before instruction selection.
 
 Only divergent values count, by their dwords; booleans and uniform values live in scalar registers.
+A VLIW chip has none of those, and spares only what it reads from the constant cache.
 """
 
 from __future__ import annotations
@@ -20,8 +21,8 @@ def dwords(type: Type) -> int:
 
 
 class Pressure:
-    def __init__(self, function: Function, uniformity: Uniformity) -> None:
-        self._uniformity = uniformity
+    def __init__(self, function: Function, uniformity: Uniformity, is_vliw: bool = False) -> None:
+        self._uniformity, self._is_vliw = uniformity, is_vliw
         self._weights: dict[Value, int] = {}
         for inst in function.listed():
             if weight := self.weight(inst):
@@ -53,7 +54,12 @@ class Pressure:
         return set(self._values.members(self._live_in[self._position[block]]))
 
     def weight(self, value: Value) -> int:
-        return dwords(value.type) if self._uniformity.is_divergent(value) else 0
+        return 0 if self.is_scalar(value) else dwords(value.type)
+
+    def is_scalar(self, value: Value) -> bool:
+        if self._is_vliw and value.args and value.op not in (ops.LOAD, ops.EXTRACT):
+            return False
+        return not self._uniformity.is_divergent(value)
 
     def peak(self, block: Block) -> int:
         index, weights = self._position[block], self._weights

@@ -25,6 +25,10 @@ class PassContext:
         most = vgpr_limit(options.target, options.wave_size, options.target.waves_per_simd)
         return min(most, options.max_vgprs or most)
 
+    @property
+    def dwords_per_vgpr(self) -> int:
+        return 4 if self.options.target.vliw else 1
+
     def builder(self, function: Function) -> Builder:
         return Builder(self.module, function)
 

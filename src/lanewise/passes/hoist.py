@@ -39,9 +39,10 @@ class _Hoister:
     def __init__(self, function: Function, context: PassContext) -> None:
         self.aliasing = Aliasing(context.module.interface)
         self.uniformity = Uniformity(function)
-        self.pressure = Pressure(function, self.uniformity)
+        self.pressure = Pressure(function, self.uniformity, bool(context.options.target.vliw))
         self.peaks = {block: self.pressure.peak(block) for block in function.blocks}
-        self.limit = max(context.vgprs_at_full_occupancy - SLACK, *self.peaks.values())
+        room = context.vgprs_at_full_occupancy * context.dwords_per_vgpr
+        self.limit = max(room - SLACK, *self.peaks.values())
 
     def hoist(self, loop: Loop) -> bool:
         invariant = self._find_invariant(loop)
@@ -50,7 +51,7 @@ class _Hoister:
         uniform_room = MAX_UNIFORM_DWORDS
         chosen: set[Inst] = set()
         for inst in sorted(self._results(invariant), key=lambda inst: -gains[inst]):
-            if not self.uniformity.is_divergent(inst):
+            if self.pressure.is_scalar(inst):
                 uniform_room -= _size(inst)
                 if uniform_room >= 0:
                     _choose(inst, invariant, chosen)

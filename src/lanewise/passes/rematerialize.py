@@ -42,12 +42,13 @@ def rematerialize(function: Function, context: PassContext) -> bool:
 
 def _relieve_peak(function: Function, context: PassContext) -> bool:
     uniformity = Uniformity(function)
-    pressure, options = Pressure(function, uniformity), context.options
+    options, width = context.options, context.dwords_per_vgpr
+    pressure = Pressure(function, uniformity, bool(options.target.vliw))
     peak, crowded = max(
         ((pressure.peak(block), block) for block in function.blocks), key=lambda pair: pair[0]
     )
-    waves = occupancy(options.target, options.wave_size, peak + _HEADROOM).waves
-    excess = peak + _HEADROOM - context.vgprs_at_full_occupancy
+    waves = occupancy(options.target, options.wave_size, -(-(peak + _HEADROOM) // width)).waves
+    excess = peak + _HEADROOM - width * context.vgprs_at_full_occupancy
     if excess <= 0:
         return False
     live = pressure.live_in(crowded)
@@ -59,7 +60,7 @@ def _relieve_peak(function: Function, context: PassContext) -> bool:
         and (recipe := _recipe(inst, live, pressure))
     }
     chosen, freed = _choose(recipes, live, pressure, excess)
-    needed = peak + _HEADROOM - vgpr_limit(options.target, options.wave_size, waves + 1)
+    needed = peak + _HEADROOM - width * vgpr_limit(options.target, options.wave_size, waves + 1)
     if freed < max(min(needed, excess), 1):
         return False
     for inst in chosen:

@@ -79,6 +79,7 @@ _ARITHMETIC: tuple[Step, ...] = (
     "value-numbering",
     "missing-ops",
     "dead-code",
+    Then(["hoist"], ["value-numbering", "simplify-cfg"]),
     "chains",
 )
 # These may also name the optimiser's passes.
