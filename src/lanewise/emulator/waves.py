@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lanewise.emulator.checks.timing import Timing
     from lanewise.emulator.graphics.stage import Stage
     from lanewise.emulator.observers import Observer
+    from lanewise.emulator.translate.step import Step
 
 # Sets of registers are integers with a bit for each. Two spare numbers serve as flags in them.
 SCRATCH_CONTENTS = 1 << 254
@@ -250,6 +251,15 @@ class Waves:
     def of_active(self, value: Array) -> Array:
         """The elements of the active lanes, in one dimension."""
         return self.spread(value).reshape(-1)[self.active_lanes]
+
+    def results(self, step: Step, row: int, lane: int) -> dict[str, int]:
+        from lanewise.emulator.checks.undefined import register_name
+
+        return {
+            register_name(n): int(self.registers[n][row, lane if n >= VGPR0 else 0])
+            for n in members(step.writes)
+            if self.active[row, lane] or n < VGPR0
+        }
 
     def doubt(self, number: int) -> Array:
         """How the register differs in each imagined run."""

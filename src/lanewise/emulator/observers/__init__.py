@@ -2,12 +2,41 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from lanewise.emulator.translate.step import Step
+    from lanewise.emulator.memory import Array
     from lanewise.emulator.translate.transfer import Piece
-    from lanewise.emulator.waves import Batch, Waves
+    from lanewise.emulator.waves import Batch, Status
+
+
+class Step(Protocol):
+    """An instruction, or a VLIW packet."""
+
+    name: str
+    address: int
+
+    @property
+    def instruction(self) -> Any: ...
+
+    @property
+    def is_barrier(self) -> bool: ...
+
+    @property
+    def access(self) -> str:
+        """Whether it "reads", "writes" or "updates" any memory that it touches."""
+
+
+class Waves(Protocol):
+    batch: Batch
+    ids: Array
+    active: Array
+    status: Status
+
+    def spread(self, value: Array) -> Array: ...
+
+    def results(self, step: Any, row: int, lane: int) -> dict[str, int]:
+        """The bits of each register that the step has just written, by its name."""
 
 
 class Observer:

@@ -12,10 +12,9 @@ from collections.abc import Callable
 import numpy as np
 
 from lanewise.emulator.memory import Array, Fault, Storage
-from lanewise.emulator.observers import Observer
-from lanewise.emulator.translate.step import Step
+from lanewise.emulator.observers import Observer, Step, Waves
 from lanewise.emulator.translate.transfer import Piece
-from lanewise.emulator.waves import Batch, Status, Waves
+from lanewise.emulator.waves import Batch, Status
 from lanewise.errors import Location
 
 # The first bit of each field of a stamp. The lowest bits number the instruction.
@@ -43,7 +42,7 @@ class RaceDetector(Observer):
         self._epochs, self._lds = np.zeros(batch.waves, np.int64), batch.lds
 
     def executed(self, step: Step, waves: Waves) -> None:
-        if waves.status is Status.AT_BARRIER and step.name.startswith("s_barrier"):
+        if waves.status is Status.AT_BARRIER and step.is_barrier:
             self._epochs[waves.ids] += 1
 
     def accessing(self, step: Step, waves: Waves, piece: Piece) -> None:
@@ -76,7 +75,7 @@ class RaceDetector(Observer):
         stamps: Array,
         elements: Array,
     ) -> None:
-        kind = _kind(step)
+        kind = step.access
         places, mine = (offsets[:, None] + np.arange(size)).reshape(-1), stamps.repeat(size)
         if (storage, kind) not in self._stamps:
             self._stamps[storage, kind] = np.zeros((2, len(storage.bytes)), np.int64)
@@ -100,13 +99,6 @@ class RaceDetector(Observer):
         location = self._locate(step.address)
         where = f"at {location}" if location else f"with {step.name} at {step.address:#x}"
         return f"wave {wave} of workgroup {workgroup} {kind} {where}"
-
-
-def _kind(step: Step) -> str:
-    """A coherent load counts as atomic: that is how a wave waits for a flag."""
-    if "atomic" in step.opcode.flags or step.is_coherent:
-        return "updates"
-    return "writes" if "store" in step.opcode.flags else "reads"
 
 
 def _unordered(mine: Array, theirs: Array) -> Array:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from lanewise.emulator.memory import Array
-from lanewise.emulator.observers import Observer
-from lanewise.emulator.translate.step import Step
-from lanewise.emulator.waves import Batch, Waves
+from lanewise.emulator.observers import Observer, Step, Waves
+from lanewise.emulator.waves import Batch
 
 
 class Streams(Observer):

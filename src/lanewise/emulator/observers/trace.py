@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lanewise.emulator.checks.undefined import register_name
-from lanewise.emulator.observers import Observer
-from lanewise.emulator.translate.step import Step
-from lanewise.emulator.waves import Waves, members
-from lanewise.isa.instruction import VGPR0, Instruction
+from lanewise.emulator.observers import Observer, Step, Waves
 
 
 class Event(NamedTuple):
     address: int
-    instruction: Instruction
+    instruction: Any  # In the model of its ISA.
     active: bool  # Whether the lane's EXEC bit was set.
     results: dict[str, int]  # The new bits of each register, by its name.
 
@@ -35,9 +31,5 @@ class Trace(Observer):
         wanted = (self._workgroup - batch.first_workgroup) * batch.waves_per_workgroup + wave
         for row in (waves.ids == wanted).nonzero()[0]:
             active = bool(waves.active[row, lane])
-            results = {
-                register_name(n): int(waves.registers[n][row, lane if n >= VGPR0 else 0])
-                for n in members(step.writes)
-                if active or n < VGPR0
-            }
+            results = waves.results(step, row, lane)
             self._report(Event(step.address, step.instruction, active, results))

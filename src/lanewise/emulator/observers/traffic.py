@@ -7,10 +7,8 @@ from collections import Counter
 import numpy as np
 
 from lanewise.emulator.memory import Array
-from lanewise.emulator.observers import Observer
-from lanewise.emulator.translate.step import Step
+from lanewise.emulator.observers import Observer, Step, Waves
 from lanewise.emulator.translate.transfer import Piece
-from lanewise.emulator.waves import Waves
 
 _LINE_BYTES = 128
 _ISSUE_LANES = 32

@@ -160,6 +160,17 @@ class Step:
         """Whether a load passes by the nearest cache."""
         return bool(self.modifiers.get("glc") or self.modifiers.get("scope"))
 
+    @property
+    def is_barrier(self) -> bool:
+        return self.name.startswith("s_barrier")
+
+    @property
+    def access(self) -> str:
+        """A coherent load counts as atomic: that is how a wave waits for a flag."""
+        if "atomic" in self.opcode.flags or self.is_coherent:
+            return "updates"
+        return "writes" if "store" in self.opcode.flags else "reads"
+
     def unsupported(self, what: str = "this instruction") -> NoReturn:
         raise Fault(f"the emulator does not implement {what}")
 

@@ -17,7 +17,7 @@ from lanewise.emulator.memory import Fault
 from lanewise.emulator.vector import U32, Type, Vector
 from lanewise.isa.vliw.alu import Packet
 from lanewise.isa.vliw.control import Control
-from lanewise.isa.vliw.fetch import Fetch
+from lanewise.isa.vliw.fetch import MASKED, Fetch, MemoryRead, TextureFetch, VertexFetch
 from lanewise.isa.vliw.traits import GPRS
 
 # Two registers that no instruction names: what a lane's last atomic found, and where it went.
@@ -152,6 +152,17 @@ class Step:
     run: Run
     access: str = "reads"  # Or "writes" or "updates": what it does to any memory that it touches.
     is_barrier: bool = False
+
+    def registers_written(self) -> list[int]:
+        """Those that it names outright."""
+        match self.instruction:
+            case Packet(slots):
+                writing = (alu for alu in slots if alu.write and not alu.relative)
+                return [register(alu.register, alu.channel) for alu in writing]
+            case TextureFetch() | VertexFetch() | MemoryRead() as fetch:
+                channels = (at for at, source in enumerate(fetch.swizzle) if source != MASKED)
+                return [register(fetch.register, channel) for channel in channels]
+        return []
 
 
 def register(gpr: int, channel: int) -> int:

@@ -14,7 +14,7 @@ from lanewise.emulator.memory import Array, Fault
 from lanewise.emulator.translate.spaces import flat_indices, stray_lds, stray_scratch
 from lanewise.emulator.translate.transfer import Piece
 from lanewise.emulator.vector import I64, U32, Type
-from lanewise.emulator.vliw.machine import VALID, Space, Step, Table, Texturing
+from lanewise.emulator.vliw.machine import VALID, Space, Step, Table, Texturing, register_name
 from lanewise.emulator.vliw.registers import Registers
 from lanewise.emulator.vliw.resources import SLOTS, Resources
 from lanewise.emulator.waves import Batch, Status
@@ -70,6 +70,10 @@ class Waves(Registers):
         other = Waves(self.batch, self.resources, ids, launched)
         other.pc, other.steps, other.barrier = self.pc, self.steps, self.barrier
         return other
+
+    def results(self, step: Step, row: int, lane: int) -> dict[str, int]:
+        written = step.registers_written() if self.active[row, lane] else []
+        return {register_name(n): self.value_in(n, row, lane) for n in written}
 
     def of_first_active(self, value: Array) -> Array:
         return np.take_along_axis(self.spread(value), self.active.argmax(1)[:, None], 1)

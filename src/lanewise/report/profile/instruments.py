@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.codeobject.loaded import CodeObject, LoadedKernel
 from lanewise.emulator.counts import Counts
 from lanewise.emulator.observers import Observer
+from lanewise.errors import UnsupportedError
 from lanewise.frontend.source import Source
 from lanewise.report.sources import Sources
 from lanewise.runtime.grid import Extent, Grid
@@ -32,6 +33,10 @@ class Instruments:
             from lanewise.emulator.observers.races import RaceDetector
 
             self.observers.append(RaceDetector(code.location))
+        if profile and code.target.vliw:
+            raise UnsupportedError(
+                f"the profiler has no timing model of {code.target.name}; analyze gives its cycles"
+            )
         if profile:
             from lanewise.report.profile.profiler import Profiler
 

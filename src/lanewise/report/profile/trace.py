@@ -12,6 +12,10 @@ from lanewise.errors import BindingError, Location
 from lanewise.isa.instruction import Imm
 from lanewise.isa.listing import format_instruction
 from lanewise.isa.opcodes import Kind, Opcode, Unit, opcode_table
+from lanewise.isa.vliw.alu import SLOT_NAMES, Packet
+from lanewise.isa.vliw.listing import format_item, format_packet
+from lanewise.isa.vliw.opcodes import alu_opcodes
+from lanewise.isa.vliw.traits import Traits
 from lanewise.report.machine.flow import signed
 from lanewise.report.sources import Sources, line_of
 from lanewise.runtime.grid import Extent, Grid, triple
@@ -47,10 +51,15 @@ class _Printer:
         if line and line != self._line:
             self._line = line
             sys.stdout.write(f"{self._sources.quote(line)}\n")
-        opcode = opcode_table(self._code.target)[event.instruction.name]
-        text, results = self._text(event, opcode), self._results(event, opcode)
-        row = f"  {event.address:#06x}  {text:{_INSTRUCTION_WIDTH}}  {results}"
-        sys.stdout.write(f"{row.rstrip()}\n")
+        if traits := self._code.target.vliw:
+            rows = _vliw_rows(event, traits)
+        else:
+            opcode = opcode_table(self._code.target)[event.instruction.name]
+            rows = [(self._text(event, opcode), self._results(event, opcode))]
+        for index, (text, results) in enumerate(rows):
+            address = " " * 6 if index else f"{event.address:#06x}"
+            row = f"  {address}  {text:{_INSTRUCTION_WIDTH}}  {results}"
+            sys.stdout.write(f"{row.rstrip()}\n")
 
     def _text(self, event: Event, opcode: Opcode) -> str:
         """A branch shows its goal as an address."""
@@ -71,8 +80,25 @@ class _Printer:
         return " ".join(words)
 
 
+def _vliw_rows(event: Event, traits: Traits) -> list[tuple[str, str]]:
+    """A row for each slot of a packet."""
+    item, off = event.instruction, "" if event.active else "(lane off)"
+    if not isinstance(item, Packet):
+        results = (f"{name}={_value(name, bits, 0)}" for name, bits in event.results.items())
+        return [(format_item(item), " ".join(results) or off)]
+    opcodes, rows = alu_opcodes(traits), []
+    for alu, text in zip(item.instructions, format_packet(item, opcodes), strict=True):
+        name, shown = f"R{alu.register}.{SLOT_NAMES[alu.channel]}", off
+        if alu.write and not alu.relative and name in event.results:
+            moves = alu.opcode.startswith(("MOV", "CND")) or "64" in alu.opcode
+            float_bits = 32 if opcodes[alu.opcode].float_result and not moves else 0
+            shown = f"{name}={_value(name, event.results[name], float_bits)}"
+        rows.append((f"{SLOT_NAMES[alu.slot]}: {text}", shown))
+    return rows
+
+
 def _is_vgpr(name: str) -> bool:
-    return name[0] == "v" and name[1:].isdigit()
+    return name[0] == "R" or (name[0] == "v" and name[1:].isdigit())
 
 
 def _value(name: str, bits: int, float_bits: int) -> str:
