@@ -22,6 +22,7 @@ from lanewise.backend.vliw.schedule.draft import Draft, free_channels
 from lanewise.backend.vliw.schedule.graph import Graph, Task, Value
 from lanewise.backend.vliw.schedule.locks import Line, locks_for
 from lanewise.backend.vliw.schedule.relief import relieve
+from lanewise.errors import InternalError
 from lanewise.isa.vliw import alu as machine
 from lanewise.isa.vliw.traits import ALU_CLAUSE_SLOTS, Traits
 
@@ -69,9 +70,9 @@ class _Packer:
 
     def run(self) -> None:
         while self._left:
-            if (
-                not self._queue and self._transfers and self._is_time_to_transfer()
-            ) or not self._packet():
+            if self._is_time_to_transfer() or not self._packet():
+                if not self._clause and not any(map(self._budget.allows, self._transfers)):
+                    raise InternalError("no operation can be scheduled")
                 self._close_clause()
                 self._transfer()
             while self._horizon < self._budget.horizon:
@@ -109,6 +110,8 @@ class _Packer:
         return sorted((3, 2, 1, 0), key=self._live.__getitem__)
 
     def _is_time_to_transfer(self) -> bool:
+        if self._queue:
+            return False
         allowed = [task for task in self._transfers if self._budget.allows(task)]
         if self._starved and allowed:
             return True
@@ -152,13 +155,14 @@ class _Packer:
             self._close_clause()
         previous = self._clause.packets[-1] if self._clause else []
         draft = Draft(self._traits, previous, self._lines, self._preference())
+        had_copies = bool(self._copies)
         finished = self._add_chores(draft)
         issued, address = self._fill(draft)
         ends_clause = any(_alu_of(task).ends_clause for task in issued)
         if draft.is_empty and self._clause and self._waits_for_hazard():
             draft.add(Alu([Part("NOP", None, [])]))
         if draft.is_empty:
-            return bool(self._copies)
+            return bool(self._copies) and not had_copies
         lifetimes: dict[Temp | None, int] = {
             it.temp: _NEVER if it.is_live_out else it.users[-1].position
             for task in issued
