@@ -18,6 +18,7 @@ from lanewise.frontend.registers.ports import ZERO
 from lanewise.frontend.registers.program import Instruction, Operand
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
+from lanewise.ir.flags import NO_SIGNED_ZERO
 from lanewise.ir.nodes import Const, Value, const, float_const
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B8, B16, B32, Type
@@ -41,7 +42,7 @@ def _legacy_factors(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
 
 
 def _legacy_product(b: Builder, x: Value, y: Value) -> Value:
-    return b(ops.FMUL, *_legacy_factors(b, x, y))
+    return b(ops.FMUL, *_legacy_factors(b, x, y), flags=NO_SIGNED_ZERO)
 
 
 def _legacy_dot(b: Builder, x: list[Value], y: list[Value]) -> Value:

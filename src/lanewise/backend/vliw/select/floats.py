@@ -15,7 +15,7 @@ from lanewise.backend.vliw.select import doubles
 from lanewise.backend.vliw.select.modifiers import float_source, needs_abs, negated
 from lanewise.backend.vliw.select.selector import Handlers, Pieces, Selector, as_sources
 from lanewise.ir import floats, ops
-from lanewise.ir.flags import CONTRACT
+from lanewise.ir.flags import CONTRACT, NO_SIGNED_ZERO
 from lanewise.ir.nodes import Const, Inst, Value
 from lanewise.ir.ops import Op
 from lanewise.ir.types import B64
@@ -80,14 +80,36 @@ def _saturate(s: Selector, inst: Inst) -> Part:
     return part
 
 
+def _factors(product: Value) -> tuple[str, Value, Value]:
+    """With the opcode's suffix. Plain MUL itself makes zero of zero times anything."""
+    a, b = product.args
+    if isinstance(product, Inst) and product.flags & NO_SIGNED_ZERO and a.op is b.op is ops.SELECT:
+        x, y = a.args[2], b.args[2]
+        if _is_zero_with(a, y) and _is_zero_with(b, x):
+            return "", x, y
+    return "_IEEE", a, b
+
+
+def _is_zero_with(choice: Value, other: Value) -> bool:
+    test, chosen, _ = choice.args
+    is_test = test.op is ops.FEQ and _unsigned(test.args[0]) is _unsigned(other)
+    return is_test and all(isinstance(it, Const) and it.real == 0 for it in (test.args[1], chosen))
+
+
+def _unsigned(value: Value) -> Value:
+    while value.op in (ops.FNEG, ops.FABS):
+        value = value.args[0]
+    return value
+
+
 def _multiply(s: Selector, inst: Inst) -> Part:
-    x, y = inst.args
+    suffix, x, y = _factors(inst)
     if isinstance(y, Const) and y.real in _OUTPUT_MODIFIERS:
         part = _absorbed(s, x, inst)
         if part and len(part.sources) < 3 and not (part.clamp or part.omod):
             part.omod = _OUTPUT_MODIFIERS[y.real]
             return part
-    return _part("MUL_IEEE", float_source(s, x), float_source(s, y))
+    return _part(f"MUL{suffix}", float_source(s, x), float_source(s, y))
 
 
 def _add(s: Selector, inst: Inst) -> Part:
@@ -95,9 +117,9 @@ def _add(s: Selector, inst: Inst) -> Part:
     terms = list(zip(inst.args, signs, strict=True))
     for (product, is_taken), (other, other_is_taken) in (terms[::-1], terms):
         if _is_worth_fusing(product, inst) and not needs_abs(other):
-            x, y = product.args
+            suffix, x, y = _factors(product)
             first, addend = _signed(s, x, is_taken), _signed(s, other, other_is_taken)
-            return _part("MULADD_IEEE", first, float_source(s, y), addend)
+            return _part(f"MULADD{suffix}", first, float_source(s, y), addend)
     return _part("ADD", *(_signed(s, value, is_taken) for value, is_taken in terms))
 
 
@@ -109,7 +131,7 @@ def _signed(s: Selector, value: Value, is_negated: bool) -> Source:
 def _is_worth_fusing(product: Value, total: Inst) -> bool:
     if not isinstance(product, Inst) or product.op is not ops.FMUL:
         return False
-    return not any(map(needs_abs, product.args)) and all(
+    return not any(map(needs_abs, _factors(product)[1:])) and all(
         user.op in (ops.FADD, ops.FSUB) and user.block is product.block and count == 1
         for user, count in product.users.items()
     )
