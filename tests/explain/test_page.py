@@ -185,3 +185,15 @@ def test_a_binary_cannot_pull_other_files_into_the_page(command, tmp_path):
     assert command("explain moved.lwir").status == 0
     page = (tmp_path / "moved.lwir.html").read_text()
     assert "notes.txt" in page and "diary" not in page
+
+
+def test_packets_are_drawn_and_linked(visit, branchy):
+    page = visit(branchy, "-t", "cypress")
+    stats = lanewise.compile(branchy, "cypress").stats
+    assert page.locator("#packets .slot").count() == 5 * stats.alu_packets
+    assert page.locator("#packets .slot.filled").count() >= stats.alu_instructions
+    root = page.locator("#packets .slot", has_text="SQRT_IEEE")
+    assert root.get_attribute("data-at") == "4"
+    root.hover()
+    assert "sqrt(x)" in texts(page, "#source .linked")[0]
+    assert "The square root" in page.text_content("#help")

@@ -26,7 +26,7 @@ from lanewise.isa.vliw.parse import parse_alu, parse_item
 from lanewise.isa.vliw.ports import find_swizzles
 from lanewise.isa.vliw.registers import access
 from lanewise.isa.vliw.rules import check_rules, sources_by_slot
-from lanewise.isa.vliw.traits import GPRS
+from lanewise.isa.vliw.traits import GPRS, Traits
 
 _SLOT = re.compile(r"(\d+\s+)?([xyzwt])\s*:\s*(.*)", re.ASCII)
 _LIMITS = {".gprs": GPRS, ".stack": 255}
@@ -153,7 +153,7 @@ class _VliwAssembler:
                 self._choose_swizzles(packet)
         placed = [item for _, item in encode(program, self.traits).placed]
         check_rules(program, self.traits)
-        if opening and not any(map(_ends, program.items)):
+        if opening and not any(_ends(item, self.traits) for item in program.items):
             ending = "end_of_program" if self.traits.has_end_bit else "END"
             raise opening.error(f"the shader never ends: it needs an {ending}")
         gprs = shader.declared.get(".gprs", GPRS)
@@ -195,7 +195,6 @@ class _VliwAssembler:
             ) from None
 
 
-def _ends(item: object) -> bool:
-    return getattr(item, "end_of_program", False) or (
-        isinstance(item, Flow) and item.opcode in _ENDS
-    )
+def _ends(item: object, traits: Traits) -> bool:
+    has_bit = traits.has_end_bit and getattr(item, "end_of_program", False)
+    return has_bit or (isinstance(item, Flow) and item.opcode in _ENDS)

@@ -66,7 +66,8 @@ def make_kernel(name: str, target: Target, registers: config.Config, record: Any
     kernel = Kernel(name, interface, target.default_wave, registers.gprs, flush_denormals=True)
     kernel.stack_entries, kernel.lds_bytes = registers.stack_entries, registers.lds_bytes
     if record is not None:
-        kernel.interface = records.from_record(record["interface"])
+        if "interface" in record:
+            kernel.interface = records.from_record(record["interface"])
         kernel.lds_bytes = metadata.number(record, "lds_bytes", kernel.lds_bytes)
         kernel.scratch_bytes = metadata.number(record, "scratch_bytes", 0)
         kernel.spilled_vgprs = metadata.number(record, "spilled", 0)

@@ -11,6 +11,7 @@ from lanewise.codeobject.program import Kernel
 from lanewise.codeobject.vliw import config
 from lanewise.codeobject.vliw.program import SHADER_ALIGNMENT, Text, VliwProgram, lay_out
 from lanewise.errors import InputError, InternalError, Location
+from lanewise.interface import Interface
 
 _HEADER = struct.Struct("<4s3B9xHHIIIIIHHHHHH")
 _SECTION = struct.Struct("<10I")
@@ -59,9 +60,10 @@ def write_vliw_object(program: VliwProgram) -> bytes:
 
 
 def kernel_record(kernel: Kernel) -> dict[str, Any]:
-    """What .AMDGPU.config has no room for."""
+    """What .AMDGPU.config has no room for. Of LLVM's shaders, only the name and stage are known."""
+    is_known = kernel.interface != Interface(kernel.symbol, kernel.interface.stage)
     return {
-        "interface": records.to_record(kernel.interface),
+        **({"interface": records.to_record(kernel.interface)} if is_known else {}),
         "lds_bytes": kernel.lds_bytes,
         "scratch_bytes": kernel.scratch_bytes,
         "spilled": kernel.spilled_vgprs,

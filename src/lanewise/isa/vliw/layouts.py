@@ -58,7 +58,8 @@ _FIELDS: Final[dict[type, str]] = {
         67ec pop_count:32:3 constant:35:5 condition:40:2 whole_quad_mode:62
         67 count:42:3 call_count:45:6
         ec count:42:6""",
-    Export: f"{_WRITES} 67ec base:0:13 kind:13:2 swizzle:32:12",
+    # Cayman ends only with END, but LLVM sets the bit on its last export all the same.
+    Export: f"{_WRITES} 67ec base:0:13 kind:13:2 swizzle:32:12\n c end_of_program:53",
     MemoryWrite: f"{_BUFFER_WRITES} array_base:0:13",
     RatWrite: f"{_BUFFER_WRITES} rat:0:4 rat_index:11:2",
     TextureFetch: f"""{_FETCHES}
