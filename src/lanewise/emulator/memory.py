@@ -17,6 +17,7 @@ _MAX_REGIONS = (1 << (47 - _SLOT_BITS)) - 1  # Descriptors hold 48-bit addresses
 # A region starts just below a multiple of 4 GiB, so code that drops an address's carry faults.
 _MIDDLE_OF_SLOT = 1 << (_SLOT_BITS - 1)
 _WIDEST_LOAD = 64
+_LINE = 64
 _NARROW_SLOT_BITS = 22
 
 
@@ -53,9 +54,16 @@ class Storage:
         self.items(_item_type(values))[addresses] = values
 
 
+def aligned(size: int) -> Array:
+    """Zeroed bytes that start a line of the host's cache, with a line to spare after them."""
+    raw = np.zeros(size + 2 * _LINE, np.uint8)
+    start = -raw.ctypes.data % _LINE
+    return raw[start : start + size]
+
+
 class Region(Storage):
     def __init__(self, name: str, address: int, size: int, writable: bool) -> None:
-        super().__init__(np.zeros(size + _WIDEST_LOAD, np.uint8))
+        super().__init__(aligned(size + _WIDEST_LOAD))
         self.size = size
         self.name = name
         self.address = address
@@ -85,7 +93,7 @@ class Memory:
     ) -> int:
         """Map a copy of `contents`, or that many zeros, and return its address."""
         if isinstance(contents, np.ndarray):
-            contents = contents.tobytes()
+            contents = np.ascontiguousarray(contents).reshape(-1).view(np.uint8)
         size = contents if isinstance(contents, int) else len(contents)
         slots, address = self._place(size, align)
         if not slots:

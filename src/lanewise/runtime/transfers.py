@@ -12,6 +12,7 @@ from lanewise.errors import BindingError
 from lanewise.runtime.layouts import Array
 
 MAX_BUFFER_BYTES = 2**32 - 1  # What a descriptor can span.
+_PIECE_BYTES = 1 << 18
 
 
 @dataclass(slots=True)
@@ -62,7 +63,7 @@ class Transfers:
         changed = [
             transfer
             for transfer in self._transfers
-            if not np.array_equal(transfer.sent, self.memory.view(transfer.address))
+            if _differ(transfer.sent, self.memory.view(transfer.address))
         ]
         for transfer in changed:
             self._check_writable(transfer)
@@ -83,6 +84,12 @@ class Transfers:
                     f"the shader writes to '{transfer.name}', whose array partly overlaps that of"
                     f" '{other.name}'; pass the very same array, or a copy"
                 )
+
+
+def _differ(a: Array, b: Array) -> bool:
+    """A piece at a time, which stays in the cache and stops at the first change."""
+    pieces = (slice(at, at + _PIECE_BYTES) for at in range(0, len(a), _PIECE_BYTES))
+    return any(not np.array_equal(a[piece], b[piece]) for piece in pieces)
 
 
 def check_size(name: str, size: int) -> None:

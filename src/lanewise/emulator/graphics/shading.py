@@ -38,7 +38,7 @@ class Shading:
         self.target, self.memory, self.lanes = code.target, memory, lanes
         self._code, self._entry, self._options = code, kernel.entry, options
         self._scratch_bytes = scratch_bytes
-        self._choice = Choice(options.executor, options.observers, items, kernel.code_bytes)
+        self._choice = Choice(options, code, kernel, items)
         most = _NATIVE_BATCH_LANES if self._choice.is_native else BATCH_LANES
         self.batch_waves = max(min(most, BATCH_BYTES // (scratch_bytes + 1)) // lanes, 1)
         self._name: Name = str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from functools import cache
 from typing import Any
@@ -30,7 +29,7 @@ class Compiled:
 def compile_module(module: Module, name: str) -> Compiled:
     text = module.text()
     with _LOCK:
-        key = store.key_of(text, _PASSES, str(llvm.llvm_version_info), *_host())
+        key = store.key_of(text, _PASSES, str(llvm.llvm_version_info), *host())
         binary = store.fetch(key)
         if binary is None:
             binary = _object_code(text)
@@ -39,13 +38,11 @@ def compile_module(module: Module, name: str) -> Compiled:
 
 
 @cache
-def _host() -> tuple[str, str, str]:
-    """LANEWISE_HOST_CPU names a lesser CPU than the host's, to test the code that it would get."""
+def host() -> tuple[str, str, str]:
+    """The triple, the CPU and its features."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple = llvm.get_process_triple()
-    if chosen := os.environ.get("LANEWISE_HOST_CPU"):
-        return triple, chosen, ""
     try:
         features = llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM cannot list them on every system.
@@ -54,7 +51,7 @@ def _host() -> tuple[str, str, str]:
 
 
 def _machine() -> Any:
-    triple, cpu, features = _host()
+    triple, cpu, features = host()
     return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, jit=True)
 
 

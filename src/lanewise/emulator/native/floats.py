@@ -108,7 +108,7 @@ def _frexp(x: Value) -> tuple[Any, Any]:
     part = (bits(raised) & others | bias - 1 << fraction_bits).view(x.dtype)
     power = vector.exponent_field(raised) - (bias - 1) - tiny.astype(I32) * 64
     ordinary = vector.is_finite(x) & (x != 0)
-    return select(ordinary, part, raised), select(ordinary, power, 0)
+    return select(ordinary, part, select(x != x, vector.quiet(x), x)), select(ordinary, power, 0)
 
 
 @implements(np.nextafter)

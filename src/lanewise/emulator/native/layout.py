@@ -29,7 +29,7 @@ TABLE = _record("data group_stride wave_stride")
 SLOT_BYTES = 512  # Of the exchange, for one value: 64 lanes of 64 bits.
 EXCHANGE_SLOTS = 1024
 RECENT_BYTES = 32768  # For `texture_unit`.
-REGISTERS = 512
+REGISTERS = 544  # At least. There is room for a tuple that starts at the last VGPR.
 SCALAR_REGISTERS = 256  # Those numbered from here on have a dword for each lane.
 START = (1 << 64) - 1  # The key of a wave that has not begun.
 

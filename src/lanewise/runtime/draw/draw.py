@@ -16,6 +16,7 @@ from lanewise.emulator.graphics.program import Program
 from lanewise.emulator.graphics.stage import DEPTH
 from lanewise.emulator.graphics.vertices import shade_vertices
 from lanewise.emulator.observers.effort import Effort
+from lanewise.emulator.progress import progress
 from lanewise.emulator.vliw.graphics import VliwShading
 from lanewise.errors import BindingError
 from lanewise.interface import Interface
@@ -70,7 +71,7 @@ def draw(
     effort = None if frame.instructions is None else Effort()
     watched = replace(options, observers=[*options.observers, effort]) if effort else options
     pixel_program = _load(fragment, shares[0], transfers, watched, frame.size[0] * frame.size[1])
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), progress("drawing") as advance:
         if vertex:
             available = inputs.vertex_count(vertex[1].kernel.interface, shares[1])
             indices = _indices(geometry, available)
@@ -80,7 +81,9 @@ def draw(
             mesh = _shade_mesh(program, pixel_interface, indices, geometry.instances, pipeline)
         else:
             mesh = _whole_frame(pixel_interface, pipeline)
-        for pixels in _rasterise(mesh, pipeline, frame.size):
+        rasteriser = _rasterise(mesh, pipeline, frame.size)
+        for pixels in rasteriser:
+            advance(rasteriser.share_done)
             _shade(frame, pixel_program, pixels, mesh.parameters, pipeline, effort)
     transfers.write_back()
 

@@ -60,11 +60,13 @@ class Rasteriser:
         for face in CULLED_FACES[pipeline.cull] if has_faces else ():
             drawn &= self._front != face
         self._counts = self._quads.prod(1) * drawn
+        self.share_done = 0.0  # Before the latest quads that were given out.
 
     def __iter__(self) -> Iterator[Pixels]:
         """Quads in the order of their primitives, a bounded number at a time."""
         ends, total = np.cumsum(self._counts), int(self._counts.sum())
         for first in range(0, total, _CHUNK_QUADS):
+            self.share_done = first / total
             numbers = np.arange(first, min(first + _CHUNK_QUADS, total))
             piece = np.searchsorted(ends, numbers, side="right")
             row, column = np.divmod(numbers - (ends - self._counts)[piece], self._quads[piece, 0])
