@@ -42,7 +42,9 @@ def spirv():
     return compile_glsl(Source.of(TEXTURES), SourceOptions())
 
 
-@pytest.mark.parametrize("chip", ["gfx600", "gfx803", "gfx900", "gfx1030", "gfx1100", "gfx1200"])
+@pytest.mark.parametrize(
+    "chip", ["cypress", "cayman", "gfx600", "gfx803", "gfx900", "gfx1030", "gfx1100", "gfx1200"]
+)
 def test_textures_match_numpy(spirv, chip):
     rng = np.random.default_rng(0)
     rows, large, small, samples, volume, texels = (

@@ -24,14 +24,16 @@ def test_coarse_and_fine_derivatives(chip):
     assert_array_equal(found, np.dstack(expected) * COVERED[..., None])
 
 
-def test_a_wave_operation_never_picks_a_helper(chip):
+def test_a_wave_operation_never_picks_a_helper(chip_with_wave_ops):
     body = """
         int first = subgroupBroadcastFirst(at.y * 8 + at.x);
         o = vec4(first, table[first], dFdx(p.x), subgroupAdd(1));
     """
     table = np.arange(64, dtype=np.float32) + 100
     source = fragment(body, "readonly buffer Table { float table[]; };")
-    found = draw(chip, source, vertex(), bindings={**LOWER_RIGHT, "Table": table})[COVERED]
+    found = draw(chip_with_wave_ops, source, vertex(), bindings={**LOWER_RIGHT, "Table": table})[
+        COVERED
+    ]
     first = found[:, 0].astype(int)
     assert COVERED.reshape(-1)[first].all()
     assert_array_equal(found[:, 1:3], np.stack([table[first], np.ones(len(first))], 1))
@@ -62,7 +64,7 @@ def test_helpers_and_demoted_lanes_feed_derivatives_but_write_nothing(chip):
     assert_array_equal(found, alive[..., None] * [3, 0, -1, 1])
 
 
-def test_a_wave_that_discards_everything_still_exports_and_skips_its_loops(chip):
+def test_a_wave_that_discards_everything_still_exports_and_skips_its_loops(any_chip):
     body = """
         if (at.y < 8 || at.x == 3) discard;
         float sum = dFdy(p.y);
@@ -76,16 +78,16 @@ def test_a_wave_that_discards_everything_still_exports_and_skips_its_loops(chip)
     x = centres(8, 16)[0].astype(int)
     expected = (1 + 4 * (x + 1)) * ((x != 3) & (x < 5))
     expected[:8] = 0
-    assert_array_equal(draw(chip, fragment(body), size=(8, 16))[..., 0], expected)
+    assert_array_equal(draw(any_chip, fragment(body), size=(8, 16))[..., 0], expected)
 
 
-def test_a_loop_that_only_a_discard_ends(chip):
+def test_a_loop_that_only_a_discard_ends(any_chip):
     helper = "void stop(bool now) { if (now) discard; }"
     body = """
         o = vec4(dFdx(p.x));
         if (at.x > 2) for (int i = 0; ; i++) stop(i == at.y);
     """
-    found = draw(chip, fragment(body, helper), step_budget=5000)
+    found = draw(any_chip, fragment(body, helper), step_budget=5000)
     assert_array_equal(found[..., 0], COLUMN <= 2)
 
 

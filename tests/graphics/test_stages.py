@@ -40,7 +40,7 @@ def test_interpolation_modes(chip):
     assert_allclose(more, np.dstack(expected), rtol=1e-6)
 
 
-def test_several_targets_and_shader_depth(chip):
+def test_several_targets_and_shader_depth(any_chip):
     declarations = "layout(location = 1) out uvec2 ids; layout(location = 2) out vec4 half_color;"
     body = """
         gl_FragDepth = p.x / 4;
@@ -48,7 +48,11 @@ def test_several_targets_and_shader_depth(chip):
     """
     formats, outputs = ["rgba8", "rg32ui", "rgba16f"], [0, 1, 2, "depth"]
     color, ids, halves, depth = draw(
-        chip, fragment(body, declarations), color_formats=formats, output=outputs, depth_test="less"
+        any_chip,
+        fragment(body, declarations),
+        color_formats=formats,
+        output=outputs,
+        depth_test="less",
     )
     passed = (X < 4)[..., None]
     assert_array_equal(depth, np.minimum(X / 4, 1))
@@ -57,7 +61,7 @@ def test_several_targets_and_shader_depth(chip):
     assert_array_equal(halves, np.dstack([X, Y, X * 0 - 3, X * 0 + 1000]) * passed)
 
 
-def test_instanced_points_fill_several_waves_and_index_arrays_in_scratch(chip):
+def test_instanced_points_fill_several_waves_and_index_arrays_in_scratch(any_chip):
     spread = """
         float table[300];
         for (int i = 0; i < count; i++) table[i] = i * {0};
@@ -77,6 +81,6 @@ def test_instanced_points_fill_several_waves_and_index_arrays_in_scratch(chip):
     x, y = centres(16, 10)
     positions = [[column / 8 - 1, 0, 0, 1] for column in x[0]]
     bindings = {"position": positions, "count": 16}
-    found = draw(chip, second, first, (16, 10), bindings, topology="points", instances=10)
+    found = draw(any_chip, second, first, (16, 10), bindings, topology="points", instances=10)
     column = x - 0.5
     assert_array_equal(found, np.dstack([column * (y - 0.5), column * y, column, x**0]))

@@ -52,7 +52,7 @@ def test_every_dimension(chip):
     assert_array_equal(np.dstack(found), np.dstack(expected))
 
 
-def test_levels_of_detail_at_the_edge_of_a_triangle(chip):
+def test_levels_of_detail_at_the_edge_of_a_triangle(any_chip):
     body = """
         vec2 uv = p * vec2(3, 1) / 64;
         o = vec4(texture(mips, uv).r, texture(mips, uv, 1.5).r, textureLod(mips, uv, 2.25).r,
@@ -66,7 +66,7 @@ def test_levels_of_detail_at_the_edge_of_a_triangle(chip):
         "mips": numbered_levels(),
         "cube": numbered_levels(6),
     }
-    found = np.dstack(draw(chip, source, vertex(), bindings=bindings, output=[0, 1]))
+    found = np.dstack(draw(any_chip, source, vertex(), bindings=bindings, output=[0, 1]))
     found, lod = found[COLUMN + ROW >= 8], np.log2(3)
     expected = [lod, lod + 1.5, 2.25, 4, 6, lod + 8, lod + 1]
     assert_allclose(found[:, :7], np.tile(expected, (len(found), 1)), rtol=1e-5)

@@ -31,7 +31,7 @@ def vertex(body="", declarations=""):
 
 
 def draw(chip, pixel_source, vertex_source=None, size=(8, 8), bindings=None, **state):
-    """With Vulkan's conventions, and with both listings held to LLVM's assembler."""
+    """With Vulkan's conventions, and on GCN with both listings held to LLVM's assembler."""
     target, _, wave = chip.partition("/")
     state = {"color_formats": ["rgba32f"], "convention": "vulkan", **state}
     settings = Settings.of(
@@ -39,7 +39,7 @@ def draw(chip, pixel_source, vertex_source=None, size=(8, 8), bindings=None, **s
     )
     shaders = compile_stages(pixel_source, vertex_source, settings)
     result = lanewise.render(*shaders, size, bindings, **state)
-    for shader in filter(None, shaders):
+    for shader in () if settings.compiler.target.vliw else filter(None, shaders):
         verify(shader._loaded.code)
         assert_assembles(shader.isa, shader.binary, target, settings.compiler.wave_size)
     return result
