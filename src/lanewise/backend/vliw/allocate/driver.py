@@ -16,7 +16,7 @@ from lanewise.errors import UnsupportedError
 from lanewise.isa.vliw.occupancy import gpr_limit, occupancy
 from lanewise.isa.vliw.traits import CLAUSE_TEMPORARIES
 
-_DWORDS_FOR_PACKING = 16  # What filling slots may add to the fewest dwords that would do.
+_DWORDS_FOR_PACKING = 24  # What filling slots may add to the fewest dwords that would do.
 _FILL = 0.85  # The channels never fill evenly.
 
 

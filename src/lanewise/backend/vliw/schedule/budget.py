@@ -7,9 +7,11 @@ only what is next or what frees as much as it needs.
 
 from __future__ import annotations
 
+from lanewise.backend.vliw.mir import Transfer
 from lanewise.backend.vliw.schedule.graph import Graph, Task, Value
 
 _REACH = 400  # Operations. Looking further finds little, and would be quadratic.
+_KEPT_FOR_FETCHES = 16  # Dwords. Without them, addresses for later would crowd out loads for now.
 
 
 class Budget:
@@ -17,6 +19,8 @@ class Budget:
         self._tasks = graph.tasks
         self._pressure = graph.pressures(graph.tasks)
         self._limit = dwords
+        self._fetched = [len(it.writes) * isinstance(it.operation, Transfer) for it in graph.tasks]
+        self._pending = sum(self._fetched)
         self._done = [False] * (len(graph.tasks) + 1)
         self._last: dict[Value, int] = {}  # The index in `users` of its last one that is to come.
         self.front = 0  # The first position that is still to come.
@@ -35,6 +39,8 @@ class Budget:
                 growth -= value.temp.length
         if growth <= 0:
             return True
+        if self._pending:
+            growth += min(sum(self._fetched[self.front : task.position]), _KEPT_FOR_FETCHES)
         return max(self._pressure[self.front : task.position]) + growth <= self._limit
 
     def take(self, task: Task) -> list[Value]:
@@ -51,7 +57,8 @@ class Budget:
                 else:
                     self._add(other, position, -value.temp.length)
         self._add(front, position, growth)
-        self._done[position] = True
+        self._pending -= self._fetched[position]
+        self._fetched[position], self._done[position] = 0, True
         while self._done[self.front]:
             self.front += 1
         return dead
