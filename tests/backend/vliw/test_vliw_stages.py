@@ -71,6 +71,17 @@ def test_a_depth_test_with_a_layer_and_a_level_goes_by_gradients():
     assert_array_equal(found, (Y.astype(int) & 1)[..., None] * [1, 0, 1, 0])
 
 
+def test_a_discarded_pixel_skips_a_loop_that_it_would_never_leave():
+    body = "if (at.x == 0) discard; o = vec4(0); for (int i = 0; i < 8; i += at.x) o += 1;"
+    found = draw("rv770", fragment(body), step_budget=5000)
+    assert found[0, :, 0].tolist() == [0, 8, 4, 3, 2, 2, 2, 2]
+
+
+def test_isnan_sees_through_fast_maths():
+    found = draw("rv770", fragment("o = vec4(isnan(floor(p.x) / floor(p.y)));"))
+    assert_array_equal(found[..., 0], (X < 1) & (Y < 1))
+
+
 def test_a_gather_takes_offsets_from_a_register():
     data = np.arange(64, dtype=np.float32).reshape(8, 8)
     source = fragment("o = textureGatherOffset(t, vec2(1.0 / 8), at);", "uniform sampler2D t;")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from lanewise.analysis.layout import Layout
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space
 from lanewise.ir.builder import Builder
@@ -12,6 +13,7 @@ from lanewise.ir.nodes import FALSE, Block, Inst, Value, const, undef
 from lanewise.ir.types import B1
 from lanewise.passes.ssa import Slot, SsaBuilder
 
+READS_QUAD = frozenset({ops.DERIVATIVE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_LOD, ops.SHUFFLE})
 _WRITES_MEMORY = frozenset({ops.STORE, ops.ATOMIC, ops.IMAGE_STORE, ops.IMAGE_ATOMIC})
 
 
@@ -35,6 +37,25 @@ def guard_write(b: Builder, inst: Inst) -> None:
         result = after.add_phi(inst.type)
         inst.replace_uses(result)
         result.set_args([const(inst.type, 0), inst])
+
+
+def kills_that_leave_helpers(kills: list[Inst], layout: Layout) -> set[Inst]:
+    """A `discard` in a loop must stop the lane, since the loop may have no other way out."""
+    read_later: set[Inst] = set()
+    reads_quad: dict[Block, bool] = {}
+    for block in reversed(layout.order):
+        loop = layout.forest.innermost.get(block)
+        while loop and loop.parent:
+            loop = loop.parent
+        around = (inst for member in (loop.blocks if loop and kills else ()) for inst in member)
+        later = any(reads_quad.get(successor) for successor in block.succs)
+        later = later or any(inst.op in READS_QUAD for inst in around)
+        for inst in reversed(list(block)):
+            later = later or inst.op in READS_QUAD
+            if later and (inst.op is ops.DEMOTE or (inst.op is ops.DISCARD and not loop)):
+                read_later.add(inst)
+        reads_quad[block] = later
+    return read_later
 
 
 def branch_on_kills(

@@ -13,9 +13,11 @@ from __future__ import annotations
 
 from lanewise.analysis.layout import Layout
 from lanewise.backend.common.helpers import (
+    READS_QUAD,
     branch_on_kills,
     guard_write,
     is_pixel,
+    kills_that_leave_helpers,
     track_live_lanes,
     writes_memory,
 )
@@ -29,7 +31,6 @@ from lanewise.ir.nodes import TRUE, Block, Inst, Value
 from lanewise.ir.types import B1
 from lanewise.isa.targets import Feature, Target
 
-_READS_QUAD = frozenset({ops.DERIVATIVE, ops.IMAGE_SAMPLE_IMPLICIT, ops.IMAGE_LOD, ops.SHUFFLE})
 _INTERPOLATES = (ops.INTERPOLATE, ops.FLAT_INPUT)
 _FOLDS = (ops.REDUCE, ops.INCLUSIVE_SCAN, ops.EXCLUSIVE_SCAN)
 # For each derivative, the lanes of the quad that it subtracts: the later ones, then the earlier.
@@ -46,11 +47,11 @@ def lower_helper_lanes(b: Builder, target: Target) -> Value:
     instructions = list(function.instructions())
     loads_parameters = target.has(Feature.PARAMETER_LOADS)
     has_helpers = any(
-        inst.op in _READS_QUAD or (loads_parameters and inst.op in _INTERPOLATES)
+        inst.op in READS_QUAD or (loads_parameters and inst.op in _INTERPOLATES)
         for inst in instructions
     )
     kills = [inst for inst in instructions if inst.op in (ops.DEMOTE, ops.DISCARD)]
-    stays_as_helper = _kills_that_leave_helpers(kills, Layout(function))
+    stays_as_helper = kills_that_leave_helpers(kills, Layout(function))
     if loads_parameters:
         _interpolate_on_entry(function.entry, instructions)
     for inst in instructions:
@@ -66,25 +67,6 @@ def lower_helper_lanes(b: Builder, target: Target) -> Value:
     assert function.entry.first is not None
     alive = b.at(function.entry.first).insert(machine.ENTER_QUADS, B1) if has_helpers else TRUE
     return track_live_lanes(b, alive, exports)
-
-
-def _kills_that_leave_helpers(kills: list[Inst], layout: Layout) -> set[Inst]:
-    """A `discard` in a loop must stop the lane, since the loop may have no other way out."""
-    read_later: set[Inst] = set()
-    reads_quad: dict[Block, bool] = {}
-    for block in reversed(layout.order):
-        loop = layout.forest.innermost.get(block)
-        while loop and loop.parent:
-            loop = loop.parent
-        around = (inst for member in (loop.blocks if loop and kills else ()) for inst in member)
-        later = any(reads_quad.get(successor) for successor in block.succs)
-        later = later or any(inst.op in _READS_QUAD for inst in around)
-        for inst in reversed(list(block)):
-            later = later or inst.op in _READS_QUAD
-            if later and (inst.op is ops.DEMOTE or (inst.op is ops.DISCARD and not loop)):
-                read_later.add(inst)
-        reads_quad[block] = later
-    return read_later
 
 
 def _interpolate_on_entry(entry: Block, instructions: list[Inst]) -> None:

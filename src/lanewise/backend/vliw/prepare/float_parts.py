@@ -84,11 +84,13 @@ def _any(b: Site, tests: list[Value]) -> Value:
 
 
 def _is_in(b: Site, x: Value, mask: int) -> Value:
-    if x.type is B32 and mask in (_NAN, _INFINITE, FINITE):
+    # A class test sees NaN even where fast maths denies it, but a comparison would be folded.
+    may_compare = x.type is B32 and b.float_range(x).nan
+    if may_compare and mask in (_NAN, _INFINITE, FINITE):
         if mask == _NAN:
             return b(ops.NOT, b(ops.FORDERED, x, x))
         return b(ops.FLT if mask == FINITE else ops.FEQ, b(ops.FABS, x), math.inf)
-    if x.type is B32 and mask ^ _ALL in (_NAN, _INFINITE, FINITE):
+    if may_compare and mask ^ _ALL in (_NAN, _INFINITE, FINITE):
         return b(ops.NOT, _is_in(b, x, mask ^ _ALL))
     word, fraction_bits = _top_word(b, x)
     normal = 1 << fraction_bits

@@ -1,7 +1,7 @@
 """Gives a vertex or pixel shader its inputs, kills and exports, and notes the wiring they need.
 
-The hardware starts whole quads, and keeps a killed pixel running as a helper. So only a discard in
-a loop needs a branch, since the loop may have no other way out; and only a shader that writes
+The hardware starts whole quads, and keeps a killed pixel running as a helper. So a kill needs a
+branch only in or before a loop, which that pixel might never leave; and only a shader that writes
 memory, or asks, has to know which lanes are helpers.
 """
 
@@ -18,7 +18,7 @@ from lanewise.interface import Wiring
 from lanewise.ir import ops
 from lanewise.ir.attributes import OutputKind, System
 from lanewise.ir.builder import Builder
-from lanewise.ir.nodes import Function, Inst
+from lanewise.ir.nodes import Block, Function, Inst
 from lanewise.ir.types import B32, VOID, vector_of
 from lanewise.isa.vliw.control import ExportKind
 from lanewise.passes.context import PassContext
@@ -93,17 +93,26 @@ def _lower_kills(b: Builder) -> None:
     kills = [inst for inst in instructions if inst.op in (ops.DEMOTE, ops.DISCARD)]
     for kill in kills:
         b.at(kill).insert(machine.KILL, VOID, kill.args)
-    if discards := [kill for kill in kills if kill.op is ops.DISCARD]:
-        forest = Layout(function).forest
-        discards = [discard for discard in discards if forest.depth(discard.block)]
+    leaving = _before_loops(function, kills) if kills else []
     # A helper's atomics give nothing back, and a loop may wait for them.
     for inst in filter(helpers.writes_memory, instructions):
         helpers.guard_write(b, inst)
-    outputs = helpers.branch_on_kills(b, discards) if discards else None
+    outputs = helpers.branch_on_kills(b, leaving) if leaving else None
     if kills or any(inst.op is ops.IS_HELPER for inst in function.instructions()):
         assert function.entry.first is not None
         covered = b(ops.INE, b.at(function.entry.first).system(System.SAMPLE_MASK), 0)
         helpers.track_live_lanes(b, covered, outputs)
+
+
+def _before_loops(function: Function, kills: list[Inst]) -> list[Inst]:
+    """Those that a loop can follow, and whose lanes no neighbour needs afterwards."""
+    layout = Layout(function)
+    meets_loop: set[Block] = set()
+    for block in reversed(layout.order):
+        if layout.forest.depth(block) or not meets_loop.isdisjoint(block.succs):
+            meets_loop.add(block)
+    needed = helpers.kills_that_leave_helpers(kills, layout)
+    return [kill for kill in kills if kill.block in meets_loop and kill not in needed]
 
 
 def _export_pixel(b: Builder) -> None:
