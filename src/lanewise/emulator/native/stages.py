@@ -62,9 +62,9 @@ class Tables:
             case ("parameter", slot, channel):
                 assert stage.parameters is not None
                 return np.ascontiguousarray(stage.parameters[slot, channel].T).reshape(1, 1, -1)
-            case ("sent", target):
+            case ("sent", int(target)):
                 rows = self._export(target).sent
-            case ("channel", target, at):
+            case ("channel", int(target), int(at)):
                 rows = self._export(target).channel(at)
             case "primitives":
                 assert stage.primitives is not None

@@ -98,7 +98,7 @@ class Code:
             if way is None:
                 return _END
             restores = pops and len(way.frames) < len(frames)
-            return Edge(way.index * _PARTS, control.saved(len(way.frames)) if restores else None)
+            return Edge(way.to * _PARTS, control.saved(len(way.frames)) if restores else None)
 
         flow, (onward, jump) = placed.item, ways_from(self.listing, index, frames)
         if jump is None or not isinstance(flow, Flow):

@@ -106,7 +106,7 @@ JOINT |= {
     "LDEXP_64": lambda slots: Outcome([vector.ldexp(doubles(slots)[0], READ_AS["i"](slots[0][1]))]),
     "FLT32_TO_FLT64": lambda slots: Outcome([cast(_float(slots[0][0]), F64)]),
 }
-for _name, _function in {
+_PLAIN: dict[str, Function] = {
     "ADD_64": operator.add,
     "MUL_64": operator.mul,
     "FMA_64": fma,
@@ -119,7 +119,8 @@ for _name, _function in {
     "FRACT_64": GCN["v_fract_f64"].function,
     "CNDNE_64": lambda x, a, b: select(x != 0, a, b),
     "FLT64_TO_FLT32": lambda x: cast(x, F32),
-}.items():
+}
+for _name, _function in _PLAIN.items():
     _of_doubles(_name, _function)
 for _name, _like in {"RECIP": "rcp", "RECIPSQRT": "rsq", "SQRT": "sqrt"}.items():
     _of_two_sources(f"{_name}_64", GCN[f"v_{_like}_f64"].function)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
-from typing import Any, NamedTuple, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 
@@ -52,7 +52,8 @@ class Table(IntEnum):
     RAT = 3
 
 
-class Texturing(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Texturing:
     """A job for the texture unit. Those that are equal share their native code."""
 
     function: Callable[..., Sequence[Vector]]

@@ -219,7 +219,7 @@ def _write(alu: Alu, clause: Clause) -> _Stage:
     return lambda w, results: write(w, results[slot])
 
 
-def _effects(alu: Alu, traits: Traits) -> list[_Stage]:
+def _effects(alu: Alu, traits: Traits) -> Sequence[_Stage]:
     """What it changes besides a GPR. The predicate is last, since the others depend on it."""
     name, condition = alu.opcode, _CONDITION + alu.slot
 

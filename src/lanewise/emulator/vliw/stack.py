@@ -18,7 +18,7 @@ _LEAVING = ("LOOP_BREAK", "LOOP_CONTINUE")
 class Way(NamedTuple):
     """One way on from an instruction."""
 
-    index: int
+    to: int
     frames: Frames
 
 
@@ -35,16 +35,16 @@ def stack_shapes(listing: Sequence[Placed]) -> dict[int, Frames]:
     while pending:
         index = pending.pop()
         for way in filter(None, ways_from(listing, index, shapes[index])):
-            if way.index >= len(listing):
+            if way.to >= len(listing):
                 raise ViolationError("execution leaves the program", listing[index].address)
-            if way.index not in shapes:
-                shapes[way.index] = way.frames
-                pending.append(way.index)
-            elif shapes[way.index] != way.frames:
+            if way.to not in shapes:
+                shapes[way.to] = way.frames
+                pending.append(way.to)
+            elif shapes[way.to] != way.frames:
                 message = (
                     f"unbalanced stack: it brings {_describe(way.frames)} to"
-                    f" {listing[way.index].address:#x}, where another path brings"
-                    f" {_describe(shapes[way.index])}"
+                    f" {listing[way.to].address:#x}, where another path brings"
+                    f" {_describe(shapes[way.to])}"
                 )
                 raise ViolationError(message, listing[index].address)
     return shapes

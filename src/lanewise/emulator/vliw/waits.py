@@ -33,11 +33,11 @@ def missing_waits(
                 yield ViolationError(problem, address)
         for way in filter(None, ways_from(listing, index, frames)):
             brought = _at_depth(writes, len(way.frames))
-            known = before.get(way.index, brought)
+            known = before.get(way.to, brought)
             joined = tuple(old | new for old, new in zip(known, brought, strict=True))
-            if joined != before.get(way.index):
-                before[way.index] = joined
-                pending.append(way.index)
+            if joined != before.get(way.to):
+                before[way.to] = joined
+                pending.append(way.to)
 
 
 def _after(item: Control, frames: Frames, writes: _Writes) -> _Writes:

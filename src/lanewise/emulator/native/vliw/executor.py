@@ -52,12 +52,12 @@ class NativeExecutor:
         stage = stages.Tables(batch.stage) if batch.stage else None
         constants = [resources.constant(*place).item() for place in translator.machine.constants]
         tables: dict[Hashable, Array] = {
-            **start.inputs,
             "active": start.active,
             "valid": start.valid,
             "constants": np.array(constants, U32, ndmin=3),
             "slots": resources.words.reshape(1, 1, -1),
         }
+        tables.update(start.inputs.items())
 
         @cache
         def table(name: Hashable) -> Array:
