@@ -108,7 +108,7 @@ def _frexp(x: Value) -> tuple[Any, Any]:
     part = (bits(raised) & others | bias - 1 << fraction_bits).view(x.dtype)
     power = vector.exponent_field(raised) - (bias - 1) - tiny.astype(I32) * 64
     ordinary = vector.is_finite(x) & (x != 0)
-    return select(ordinary, part, select(x != x, vector.quiet(x), x)), select(ordinary, power, 0)
+    return select(ordinary, part, x), select(ordinary, power, 0)
 
 
 @implements(np.nextafter)
@@ -138,7 +138,7 @@ def _unusual_fma(f: Function, mode: Rounding, *operands: Any) -> list[Vector]:
     if a.dtype == F64:
 
         def exactly(_: object, *arrays: Any) -> list[Vector]:
-            return [rounding.fma(*arrays[:3], mode, *arrays[3:])]
+            return [rounding.fma(arrays[0], arrays[1], arrays[2], mode, *arrays[3:])]
 
         return f.call_back(exactly, operands, [(F64, a.wide)])
     if mode is Rounding.DOWN:

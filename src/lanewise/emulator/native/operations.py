@@ -60,7 +60,12 @@ def _binary(opcode: str, a: Value, b: Value, dtype: Type | None = None) -> Any:
     return a.f.emit(dtype or a.dtype, a.wide, f"{opcode} {a}, {b.name}")
 
 
-_ARITHMETIC = {np.add: "add", np.subtract: "sub", np.multiply: "mul", np.divide: "div"}
+_ARITHMETIC: dict[np.ufunc, str] = {
+    np.add: "add",
+    np.subtract: "sub",
+    np.multiply: "mul",
+    np.divide: "div",
+}
 _ONES = {F32: 0x3F800000, F64: 0x3FF0000000000000}
 
 
@@ -88,7 +93,7 @@ def _divide_integers(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     return a - quotient * b if ufunc is np.remainder else quotient
 
 
-_LOGIC = {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}
+_LOGIC: dict[np.ufunc, str] = {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}
 
 
 @_ufunc(*_LOGIC)
@@ -120,7 +125,7 @@ def _shift(ufunc: np.ufunc, x: Value, amount: Value) -> Any:
     return np.where(vector.bits(amount) < size, _binary(opcode, x, amount), 0)
 
 
-_RELATIONS = {
+_RELATIONS: dict[np.ufunc, str] = {
     np.less: "lt",
     np.less_equal: "le",
     np.greater: "gt",
@@ -148,7 +153,12 @@ def _extreme(ufunc: np.ufunc, a: Value, b: Value) -> Any:
     return np.where((a < b if ufunc is np.minimum else a > b) | (a != a), a, b)
 
 
-_ROUNDINGS = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "rint"}
+_ROUNDINGS: dict[np.ufunc, str] = {
+    np.floor: "floor",
+    np.ceil: "ceil",
+    np.trunc: "trunc",
+    np.rint: "rint",
+}
 
 
 @_ufunc(*_ROUNDINGS, np.sqrt)

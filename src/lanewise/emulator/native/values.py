@@ -53,8 +53,8 @@ class Value(Traced):
 
     __slots__ = ("bound", "dtype", "f", "known", "name", "normal", "viewed", "wide")
 
-    def __init__(self, f: Function, dtype: Type, wide: bool, name: str) -> None:
-        self.f = f
+    def __init__(self, f: Any, dtype: Type, wide: bool, name: str) -> None:
+        self.f: Function = f
         self.dtype = dtype
         self.wide = wide
         self.name = name

@@ -109,7 +109,7 @@ def _define_common(t: str) -> None:
             f"v_trunc_{t}": vector.trunc,
             f"v_rndne_{t}": vector.round_even,
             f"v_fract_{t}": _fraction,
-            f"v_frexp_mant_{t}": lambda x: vector.frexp(x)[0],
+            f"v_frexp_mant_{t}": lambda x: select(is_nan(x), quiet(x), vector.frexp(x)[0]),
         },
     )
     define(

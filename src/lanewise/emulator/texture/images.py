@@ -170,7 +170,8 @@ def execute(
 def _locate(access: _Access, surface: Surface, address: Sequence[Words]) -> tuple[Integers, Mask]:
     meanings = access.coordinates.replace("l", "z") + "m" * access.has("mip")
     given = {name: words.astype(np.int64) for name, words in zip(meanings, address, strict=False)}
-    number, *position = (given.get(name, NOUGHT) for name in "mxyzs")
+    number: Integers = given.get("m", NOUGHT)
+    position = (given.get(name, NOUGHT) for name in "xyzs")
     exists = number < surface.levels
     offsets, inside = surface.locate(surface.level(np.where(exists, number, 0)), *position)
     return offsets, inside & exists

@@ -86,7 +86,8 @@ class Translator:
 
     def _survey(self, roots: list[int]) -> tuple[list[int], set[int], list[Step]]:
         """Where blocks start, where computed jumps are likely to go, and all instructions."""
-        mode, leaders, steps = place_of(self._subject.start)[1], set(roots), {}
+        mode, leaders = place_of(self._subject.start)[1], set(roots)
+        steps: dict[int, Step] = {}
         computed: set[int] = set()
         while roots:
             try:
