@@ -54,9 +54,10 @@ kernel void atomics(global int *counters, global int *tickets) {
 }
 #define SHUFFLE(name, type, n) kernel void name(global type *data, global const int *order) { \\
     type kept[n]; \\
-    for (int i = 0; i < n; i++) kept[order[i]] = data[ID * n + i]; \\
-    for (int i = 0; i < n; i++) data[ID * n + i] = kept[(i + ID) % n]; }
+    _Pragma("nounroll") for (int i = 0; i < n; i++) kept[order[i]] = data[ID * n + i]; \\
+    _Pragma("nounroll") for (int i = 0; i < n; i++) data[ID * n + i] = kept[(i + ID) % n]; }
 SHUFFLE(few_floats, float, 40)
+SHUFFLE(few_longs, long, 40)
 SHUFFLE(few_vectors, float4, 24)
 SHUFFLE(few_bytes, uchar, 100)
 SHUFFLE(many_floats, float, 300)
@@ -161,6 +162,7 @@ def test_each_lane_gets_its_own_answer_from_an_atomic(kernel):
     ("name", "dtype", "shape", "scratch"),
     [
         ("few_floats", "u4", (40,), 0),
+        ("few_longs", "u8", (40,), 0),
         ("few_vectors", "u4", (24, 4), 0),
         ("few_bytes", "u1", (100,), 0),
         ("many_floats", "u4", (300,), 4800),
@@ -175,7 +177,7 @@ def test_private_arrays(kernel, name, dtype, shape, scratch):
     shader = kernel(name)
     run(shader, [data.view(np.uint8), order], 1, 4)
     assert_array_equal(data, expected)
-    assert shader._loaded.kernel.kernel.scratch_bytes == scratch
+    assert shader.stats.scratch_bytes == scratch
 
 
 def test_a_generic_pointer_reaches_each_space(kernel):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.backend.vliw.prepare.accesses import legalize_accesses
 from lanewise.backend.vliw.prepare.acknowledgements import await_writes
+from lanewise.backend.vliw.prepare.arrays import index_in_registers
 from lanewise.backend.vliw.prepare.chains import shorten_chains
 from lanewise.backend.vliw.prepare.derivatives import lower_derivatives
 from lanewise.backend.vliw.prepare.handles import resolve_handles
@@ -28,8 +29,10 @@ PREPARATION: tuple[Pass, ...] = (
          "Repeats an access for each buffer or image that it may pick as it runs."),
     Pass("legal-memory", legalize_accesses, REQUIRED,
          "Splits unaligned accesses, and turns atomics that the GPU lacks into loops."),
+    Pass("indexed-arrays", index_in_registers, 1,
+         "Keeps private arrays in registers, indexed through AR, instead of in scratch."),
     Pass("place-variables", place_variables, REQUIRED,
-         "Keeps private arrays in registers, indexed through AR, or else puts them in scratch."),
+         "Lays out LDS and constant data, and puts the other private variables in scratch."),
     Pass("memory", lower_memory, REQUIRED,
          "Turns loads and stores into cached constants, vertex fetches, RAT writes and LDS ops."),
     Pass("images", lower_images, REQUIRED,
@@ -57,6 +60,7 @@ _MEMORY: tuple[Step, ...] = (
     "stage",
     Then(["slots"], ["dead-code"]),
     "legal-memory",
+    "indexed-arrays",
     "place-variables",
     "memory",
     "images",

@@ -257,12 +257,14 @@ class _Packer:
         return not self._meets_hazard(operation)
 
     def _meets_hazard(self, operation: Alu) -> bool:
-        """On some chips an indexed access and another to the same array need a packet between."""
+        """On some chips a packet must pass between an indexed access and one that it may meet."""
         if not (self._traits.relative_write_hazard and self._clause):
             return False
         arrays = [temp for temp in operation.arguments if temp.is_array]
         return any(
-            it.part.result in arrays and (it.operation.index or operation.index)
+            operation.arguments
+            if it.operation.index and it.part.result and it.part.result.is_array
+            else it.part.result in arrays and operation.index
             for it in self._clause.packets[-1]
         )
 

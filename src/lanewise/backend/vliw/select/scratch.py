@@ -17,7 +17,7 @@ from lanewise.backend.vliw.mir import (
     Transfer,
     Vector,
 )
-from lanewise.backend.vliw.prepare.private import ROW_BYTES
+from lanewise.backend.vliw.prepare.rows import ROW_BYTES
 from lanewise.backend.vliw.select.memory import wait_for_writes
 from lanewise.backend.vliw.select.registers import channel_mask, fresh, in_order, scattering
 from lanewise.backend.vliw.select.selector import Handlers, Pieces, Selector
