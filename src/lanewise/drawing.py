@@ -97,6 +97,11 @@ def _check_stage(given: Stage | None, wanted: str) -> None:
 
     if isinstance(given, Shader):
         name, stage = given._file, interface_of(given).stage
+        if stage == wanted and interface_of(given).wiring is None:
+            problem = (
+                "the code object does not say what its inputs and outputs are, so it cannot draw"
+            )
+            raise InputError(problem, Location(name))
     elif given is not None and isinstance(path := path_or_text(given), Path):
         name, stage = str(path), stage_of_path(path) or wanted
     else:

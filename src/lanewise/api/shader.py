@@ -107,7 +107,7 @@ class Shader:
         from lanewise.runtime.launch import launch
         from lanewise.runtime.streams import run_on_streams
 
-        if interface_of(self).wiring is not None:
+        if interface_of(self).stage != "compute":
             problem = f"this is a {interface_of(self).stage} shader; draw with it, using render"
             raise InputError(problem, Location(self._file))
         options = emulator_options(checks, step_budget, executor)

@@ -61,7 +61,7 @@ class AluCodec:
         return channel
 
     def encode(self, packet: Packet) -> list[int]:
-        literals, words, taken = packet.literals, [], []
+        literals, words, taken = packet.literals, [], list[int]()
         for alu in packet.instructions:
             try:
                 if len(literals) > PACKET_LITERALS:

@@ -94,9 +94,13 @@ ENUMS: Final[dict[str, type[IntEnum]]] = {
     "number_format": NumberFormat,
 }
 # The encoder and the decoder see to these themselves.
-STRUCTURAL: Final = frozenset(
+_STRUCTURAL: Final = frozenset(
     ("opcode", "operation", "done", "target", "packets", "locks", "fetches", "location")
 )
+_DEFAULTS: Final = {
+    kind: {field.name: field.default for field in fields(kind) if field.name not in _STRUCTURAL}
+    for kind in _FIELDS
+}
 
 
 class Field(NamedTuple):
@@ -147,15 +151,15 @@ def layout(kind: type, encoding: Encoding) -> dict[str, Field]:
     return found
 
 
-@cache
 def defaults(kind: type) -> dict[str, Any]:
-    return {field.name: field.default for field in fields(kind) if field.name not in STRUCTURAL}
+    return _DEFAULTS[kind]
 
 
 def pack(item: Any, encoding: Encoding) -> int:
     """All but the opcode, and the address and length of a clause."""
-    known, word = layout(type(item), encoding), 0
-    for name, default in defaults(type(item)).items():
+    kind: type = type(item)
+    known, word = layout(kind, encoding), 0
+    for name, default in defaults(kind).items():
         value = getattr(item, name)
         if name in known:
             word |= known[name].to_bits(value) << known[name].shift

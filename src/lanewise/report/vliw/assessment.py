@@ -64,7 +64,7 @@ def assess_vliw(
             "shortest": _path(cycles.shortest, waves, traits),
             "longest": longest,
             "loops": [
-                {**rows.place(_loop_location(structure, end)), "trips": trips.count}
+                {**rows.place(_loop_location(structure, end)), "trips": trips.number}
                 for end, trips in cycles.trips.items()
             ],
             "assumed_trips": ASSUMED_TRIPS,

@@ -84,7 +84,8 @@ def _by_line(cycles: Cycles, pick: Callable[[Packet], Alu | None]) -> _Lines:
 
 
 def _at(lines: _Lines, kind: str, message: str, advice: str, weight: float) -> Finding:
-    first, *others = [line for line, _ in lines.most_common() if line][: MOST_NOTES - 1] or [None]
+    ranked: list[Location | None] = [line for line, _ in lines.most_common() if line]
+    first, *others = ranked[: MOST_NOTES - 1] or [None]
     return Finding(
         kind, first, message, advice, weight, [Note(it, "more is here") for it in others]
     )

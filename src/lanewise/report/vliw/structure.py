@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -44,7 +44,7 @@ _AFTER = {
 _ENDS = {Mark.IF: Mark.END_IF, Mark.LOOP: Mark.END_LOOP}
 
 
-def contents(item: Control) -> list[Alu] | list[Fetch] | list[Control]:
+def contents(item: Control) -> Sequence[Alu | Fetch | Control]:
     """A clause's instructions, or else the item itself."""
     if isinstance(item, AluClause):
         return [alu for packet in item.packets for alu in packet.instructions]

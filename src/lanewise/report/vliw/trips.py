@@ -20,7 +20,7 @@ _RELATIONS = {"E": operator.eq, "NE": operator.ne, "GT": operator.gt, "GE": oper
 
 
 class Trips(NamedTuple):
-    count: int | None
+    number: int | None
     is_exact: bool  # The loop has no other way out.
 
 
