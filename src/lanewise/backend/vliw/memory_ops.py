@@ -41,6 +41,7 @@ class Column(NamedTuple):
     name: str
     number: int
     length: int
+    channel: int
 
 
 class Element(NamedTuple):

@@ -38,7 +38,7 @@ def group_vectors(body: list[Node]) -> None:
 def _reset(temps: dict[Temp, None]) -> None:
     inputs: dict[int, list[Temp]] = {}
     for temp in temps:
-        temp.register, temp.channel = temp.home or (-1, -1)
+        temp.register, temp.channel = temp.home or (-1, temp.channel if temp.is_array else -1)
         temp.group = inputs.setdefault(temp.register, []) if temp.home else []
         temp.group.append(temp)
 

@@ -42,13 +42,13 @@ def index_in_registers(function: Function, context: PassContext) -> bool:
         stride = row_bytes(accesses, 0) or ROW_BYTES
         if stride > variable.size or (ROW_BYTES % stride == 0 and variable.size > longest * stride):
             stride = ROW_BYTES
-        length, taken = -(-variable.size // stride), list(channels)
-        for _ in range(stride // 4):
-            taken[taken.index(min(taken))] += length
+        length, taken, own = -(-variable.size // stride), list(channels), []
+        for number in range(len(columns), len(columns) + stride // 4):
+            own.append(Column(variable.name, number, length, taken.index(min(taken))))
+            taken[own[-1].channel] += length
         if max(taken) > room or not length:
             continue
         channels = taken
-        own = [Column(variable.name, len(columns) + n, length) for n in range(stride // 4)]
         columns += own
         for pointer in pointers:
             if pointer.op is ops.ADDRESS:

@@ -112,6 +112,7 @@ def _element(s: Selector, inst: Inst) -> tuple[Temp, int, Temp | None]:
     column, first, _ = inst.attr
     if column not in s.arrays:
         s.arrays[column] = Temp(column.name, column.length)
+        s.arrays[column].channel = column.channel
     index = s.atom(inst.args[0])
     if isinstance(index, Literal):
         return s.arrays[column], min(first + index.bits, column.length - 1), None
