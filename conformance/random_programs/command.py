@@ -13,17 +13,26 @@ from pathlib import Path
 
 from conformance import executors
 from conformance.random_programs import runs
-from conformance.random_programs.compare import TARGETS, Failure, Way, failures, ways_for
-from conformance.random_programs.generator import generate
+from conformance.random_programs.compare import (
+    TARGETS,
+    Failure,
+    Way,
+    failures,
+    program_for,
+    ways_for,
+)
 from conformance.random_programs.shrink import shrink
 from conformance.random_programs.tree import Program
 from lanewise.errors import InputError
+from lanewise.isa.targets import TARGETS as EVERY_TARGET
 from lanewise.isa.targets import find_target
 
 BATCH = 20
 
 
 def target_names(text: str) -> list[str]:
+    if text == "all":
+        return [name for name, it in EVERY_TARGET.items() if not it.vliw or it.vliw.has_compute]
     try:
         return [find_target(name).name for name in text.split(",")]
     except InputError as error:
@@ -35,7 +44,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("count", type=int, nargs="?", default=100)
     add("--seed", type=int, default=0, help="the first program's seed; the others follow it")
-    add("-t", dest="targets", type=target_names, default=TARGETS, metavar="T,T")
+    add("-t", dest="targets", type=target_names, default=TARGETS, metavar="T,T", help="or all")
     add("--one-build", action="store_true", help="-O0 for every fourth seed, and else optimised")
     add("--size", type=int, default=1, help="multiply the number of statements")
     add("--pocl", type=int, default=0, metavar="N", help="run every Nth seed on PoCL too")
@@ -54,10 +63,6 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def program_for(seed: int, options: argparse.Namespace) -> Program:
-    return generate(seed, options.size, [find_target(name) for name in options.targets])
-
-
 def uses_pocl(program: Program, options: argparse.Namespace) -> bool:
     return bool(options.pocl) and program.is_portable and program.seed % options.pocl == 0
 
@@ -65,7 +70,7 @@ def uses_pocl(program: Program, options: argparse.Namespace) -> bool:
 def run_batch(options: argparse.Namespace, seeds: range) -> tuple[list[tuple[int, Failure]], int]:
     """The failures by seed, and how many programs PoCL ran."""
     executors.choose(options)
-    programs = [program_for(seed, options) for seed in seeds]
+    programs = [program_for(seed, options.size, options.targets) for seed in seeds]
     opened, found = runs.open_programs(programs), []
     for program in programs:
         ways = ways_for(program, options.targets, options.verify, options.back_end)
@@ -103,7 +108,7 @@ def shrunk_report(program: Program, failure: Failure, seconds: float) -> str:
 
 
 def report(seed: int, failure: Failure, options: argparse.Namespace) -> None:
-    text = shrunk_report(program_for(seed, options), failure, options.shrink)
+    text = shrunk_report(program_for(seed, options.size, options.targets), failure, options.shrink)
     if options.save:
         options.save.mkdir(parents=True, exist_ok=True)
         (options.save / f"p{seed}.cl").write_text(text)
@@ -115,7 +120,10 @@ def main() -> int:
     options = parse_options()
     seeds = range(options.seed, options.seed + options.count)
     if options.print:
-        print(runs.source_of([program_for(seed, options) for seed in seeds]), end="")
+        print(
+            runs.source_of([program_for(seed, options.size, options.targets) for seed in seeds]),
+            end="",
+        )
         return 0
     executors.choose(options)
     gc.set_threshold(50_000)  # The IR is all cycles, and frequent collections find little.

@@ -14,12 +14,12 @@ import numpy as np
 
 from conformance.harness import WrongAnswerError
 from conformance.random_programs import runs
-from conformance.random_programs.generator import OUTPUT_WORDS
+from conformance.random_programs.generator import OUTPUT_WORDS, generate
 from conformance.random_programs.tree import Program
 from lanewise.errors import ExecutionError
 from lanewise.frontend import OpenSource
 from lanewise.ir.nodes import Module
-from lanewise.isa.targets import find_target
+from lanewise.isa.targets import Target, find_target
 from lanewise.passes.options import CompileOptions
 from lanewise.passes.pipeline import optimize
 
@@ -56,19 +56,33 @@ class Failure(NamedTuple):
         return f"-t {way.target.name} --wave {way.wave_size} -O{way.opt}{limit}: {self.message}"
 
 
+def chips_for(rng: random.Random, targets: Sequence[str]) -> tuple[Target, Target, int]:
+    """For -O0 and for an optimised build. They share a wave size, since wave ops can see it."""
+    chips = [find_target(name) for name in rng.sample(targets, len(targets))]
+    wave_size = rng.choice(chips[0].wave_sizes)
+    alike = [chip for chip in chips if _abilities(chip) == _abilities(chips[0])]
+    return [chip for chip in alike if wave_size in chip.wave_sizes][-1], chips[0], wave_size
+
+
+def _abilities(chip: Target) -> tuple[bool, bool]:
+    return chip.vliw is None, chip.vliw is None or chip.vliw.has_doubles
+
+
+def program_for(seed: int, size: int, targets: Sequence[str]) -> Program:
+    return generate(seed, size, chips_for(random.Random(-seed), targets)[1])
+
+
 def ways_for(
     program: Program, targets: Sequence[str] = TARGETS, verify: bool = True, back_end: bool = True
 ) -> list[Way]:
-    """-O0, then an optimised build. They share a wave size, since wave ops can see it."""
+    """-O0, then an optimised build."""
     rng = random.Random(-program.seed)
-    chips = [find_target(name) for name in rng.sample(targets, len(targets))]
-    wave_size = rng.choice(chips[0].wave_sizes)
-    other = [chip for chip in chips if wave_size in chip.wave_sizes][-1]
+    other, chip, wave_size = chips_for(rng, targets)
     optimized = CompileOptions(
-        chips[0],
+        chip,
         wave_size,
         opt=rng.choice((1, 3, *[2] * 10)),
-        max_vgprs=rng.choice((None, None, None, 16, 24, 32)),
+        max_vgprs=rng.choice((None, None, None, *((8, 8, 12) if chip.vliw else (16, 24, 32)))),
         preamble=back_end and rng.random() < 0.1,
         verify=verify,
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
 
 from conformance.random_programs.expressions import FLOAT_BITS, INPUT_WORDS, Array, Scope
 from conformance.random_programs.statements import (
@@ -26,10 +25,10 @@ _SHAPES = ((8, 2), (16, 1), (40, 1), (40, 1), (64, 1), (72, 1))  # Work-items, a
 _POINTERS = "global const uint* in, global uint* {}, global uint* totals, uint n"
 
 
-def generate(seed: int, size: int = 1, targets: Sequence[Target] = ()) -> Program:
-    """It keeps to what all the targets can run."""
+def generate(seed: int, size: int = 1, target: Target | None = None) -> Program:
+    """It keeps to what the target can run."""
     rng = random.Random(seed)
-    vliw = [target.vliw for target in targets if target.vliw]
+    vliw = target.vliw if target else None
     calls, pointers = rng.random() < 0.3, rng.random() < 0.3
     features = Features(
         waves=rng.random() < 0.3 and not vliw,
@@ -43,7 +42,7 @@ def generate(seed: int, size: int = 1, targets: Sequence[Target] = ()) -> Progra
         pointers=pointers,
         narrow=rng.random() < 0.15,
         generic=pointers and rng.random() < 0.4,
-        doubles=all(chip.has_doubles for chip in vliw),
+        doubles=not vliw or vliw.has_doubles,
     )
     local, groups = rng.choice(_SHAPES)
     callees: list[Callee] = []

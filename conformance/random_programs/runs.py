@@ -37,12 +37,14 @@ def source_of(programs: Sequence[Program]) -> str:
 
 def open_programs(programs: Sequence[Program]) -> OpenSource:
     """One run of clang serves them all."""
-    flags = ("-cl-std=CL2.0", "-w", *["-cl-denorms-are-zero"] * programs[0].flush_denormals)
-    return open_source(source_of(programs), SourceOptions(language="opencl", opencl_flags=flags))
+    options = SourceOptions(language="opencl", opencl_flags=("-cl-std=CL2.0", "-w"))
+    return open_source(source_of(programs), options)
 
 
 def translate(opened: OpenSource, program: Program) -> Module:
-    return opened.translate(EntryPoint(program.name))
+    module = opened.translate(EntryPoint(program.name))
+    module.flush_denormals = program.flush_denormals
+    return module
 
 
 def inputs(program: Program) -> Arrays:
