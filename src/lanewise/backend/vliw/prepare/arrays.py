@@ -80,9 +80,9 @@ class _Indexing:
 
     def _read(self, count: int) -> list[Value]:
         b, dwords = self._b, []
-        for dword in range(count):
-            unit, row, elements = self._candidates(dword)
-            found: list[Value] = [b.insert(machine.ARRAY_READ, B32, [row], it) for it in elements]
+        places = [self._candidates(dword) for dword in range(count)]
+        rows = [self._contents(row, elements) for _, row, elements in places]
+        for (unit, _, _), found in zip(places, rows, strict=True):
             for bit in (1, 2)[: self._ways // 2]:
                 is_odd = b(ops.INE, b(ops.AND, unit, bit), 0)
                 pairs = zip(found[1::2], found[::2], strict=True)
@@ -94,13 +94,16 @@ class _Indexing:
         b = self._b
         for dword, value in enumerate(dwords):
             unit, row, elements = self._candidates(dword)
-            for way, element in enumerate(elements):
-                new = value
-                if self._ways > 1:
-                    is_meant = b(ops.IEQ, b(ops.AND, unit, self._ways - 1), way)
-                    old = b.insert(machine.ARRAY_READ, B32, [row], element)
-                    new = b(ops.SELECT, is_meant, value, old)
+            values = [value]
+            if self._ways > 1:
+                way = b(ops.AND, unit, self._ways - 1)
+                kept = enumerate(self._contents(row, elements))
+                values = [b(ops.SELECT, b(ops.IEQ, way, at), value, old) for at, old in kept]
+            for element, new in zip(elements, values, strict=True):
                 b.insert(machine.ARRAY_WRITE, VOID, [row, new], element)
+
+    def _contents(self, row: Value, elements: list[Element]) -> list[Value]:
+        return [self._b.insert(machine.ARRAY_READ, B32, [row], element) for element in elements]
 
     def _candidates(self, dword: int) -> tuple[Value, Value, list[Element]]:
         """The unit of one of its dwords, the index of its row, and where in that row it may be.

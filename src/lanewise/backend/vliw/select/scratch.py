@@ -121,14 +121,36 @@ def _element(s: Selector, inst: Inst) -> tuple[Temp, int, Temp | None]:
 
 def _array_read(s: Selector, inst: Inst) -> Pieces:
     (array, element, index), result = _element(s, inst), Temp()
-    s.emit(Alu([Part("MOV", result, [Source(array, element=element)])], index))
+    _move(s, Part("MOV", result, [Source(array, element=element)]), index)
     return (result,)
 
 
 def _array_write(s: Selector, inst: Inst) -> None:
     if not isinstance(inst.args[1], Undef):
         array, element, index = _element(s, inst)
-        s.emit(Alu([Part("MOV", array, [Source(s.atom(inst.args[1]))], element=element)], index))
+        _move(s, Part("MOV", array, [Source(s.atom(inst.args[1]))], element=element), index)
+
+
+def _move(s: Selector, part: Part, index: Temp | None) -> None:
+    """Moves with one index share a packet, or AR would be loaded again for each column."""
+    last = s.operations[-1] if s.operations else None
+    if index and isinstance(last, Alu) and last.index is index:
+        parts = [*last.parts, part]
+        kinds, channels = zip(*map(_column_of, parts), strict=True)
+        if len(set(kinds)) == 1 and len(set(channels)) == len(parts):
+            for each, channel in zip(parts, channels, strict=True):
+                each.slot = channel
+            last.parts = parts
+            return
+    s.emit(Alu([part], index))
+
+
+def _column_of(move: Part) -> tuple[bool, int]:
+    """Whether it writes its array, and the array's channel."""
+    if move.result and move.result.is_array:
+        return True, move.result.channel
+    assert isinstance(move.sources[0].value, Temp)
+    return False, move.sources[0].value.channel
 
 
 HANDLERS: Handlers = {
