@@ -45,6 +45,21 @@ def _calls(n: int) -> str:
     return _kernel((f"a = f{k}(a, b);" for k in range(n)), before=functions)
 
 
+def _arrays(n: int) -> str:
+    filling = (f"t[{k}] = a = a * b + {k};" for k in range(n))
+    return _kernel(f"uint t[{n}];", filling, (f"b += t[(b + {k}) % {n}];" for k in range(n)))
+
+
+def _copy(n: int) -> str:
+    loop = f"for (uint k = 0; k < {n}; k++) out[a + k] = table[k] + in[k];"
+    filling = (f"table[{k}] = in[c + {k}];" for k in range(n))
+    return _kernel(f"local uint table[{n}];", filling, "barrier(CLK_LOCAL_MEM_FENCE);", loop)
+
+
+def _maths(n: int) -> str:
+    return _kernel(f"a = exp(as_float(a)) / b; b += a / (c + {k});" for k in range(n))
+
+
 def _ifs(n: int) -> str:
     return _kernel(
         f"if (a % 64 > {k % 60}) {{ out[b] = a; b += in[a]; }} a += b;" for k in range(n)
@@ -68,6 +83,16 @@ def _switch(n: int) -> str:
     return _kernel("switch (a) {", cases, "}")
 
 
+def _conditions(n: int) -> str:
+    tests = " && ".join(f"(in[a + {k}] > b || in[b + {k}] > a)" for k in range(n))
+    return _kernel(f"if ({tests}) a = in[0];")
+
+
+def _variables(n: int) -> str:
+    steps = (f"uint v{k} = a; if (in[b + {k}]) v{k} = in[a]; a += v{k} * b;" for k in range(n))
+    return _kernel(steps)
+
+
 def _loops(n: int) -> str:
     return _kernel(f"for (uint j = 0; j < b; j++) a += in[j + {k}] * a; b ^= a;" for k in range(n))
 
@@ -81,6 +106,11 @@ def _breaks(n: int) -> str:
     return _kernel("for (uint j = 0; j < n; j++) {", steps, "}")
 
 
+def _continues(n: int) -> str:
+    steps = (f"a = a * b + in[a]; if (a == {k}) {{ out[j] = b; continue; }}" for k in range(n))
+    return _kernel("for (uint j = 0; j < c; j++) {", steps, "}")
+
+
 def _nested_ifs(n: int) -> str:
     opening = (f"if (a > {k}) {{ a = in[a] + b;" for k in range(n))
     return _kernel(opening, (f"out[a] = {k}; }} else b += a;" for k in range(n)))
@@ -89,6 +119,10 @@ def _nested_ifs(n: int) -> str:
 def _nested_loops(n: int) -> str:
     opening = (f"for (uint j{k} = 0; j{k} < a; j{k}++) {{ b += in[j{k}];" for k in range(n))
     return _kernel(opening, "}" * n)
+
+
+def _nested_choices(n: int) -> str:
+    return _kernel("a =", (f"a * b < {k} ? b + {k} * c :" for k in range(n)), "c;")
 
 
 def _nested_calls(n: int) -> str:
@@ -115,24 +149,40 @@ def _carried(n: int) -> str:
     )
 
 
+def _across_blocks(n: int) -> str:
+    return _kernel(
+        (f"uint v{k} = in[c + {k}];" for k in range(n)),
+        (f"if (a > {k}) out[a] = a = in[a];" for k in range(n // 4)),
+        (f"a = a * b + v{k};" for k in range(n)),
+    )
+
+
 SHAPES = {
     "integers": Shape("instructions", 200, _integers),
     "floats": Shape("instructions", 200, _floats),
     "memory": Shape("instructions", 100, _memory),
     "sum": Shape("instructions", 100, _sum),
     "calls": Shape("instructions", 100, _calls),
+    "arrays": Shape("instructions", 100, _arrays),
+    "copy": Shape("instructions", 200, _copy),
+    "maths": Shape("instructions", 30, _maths),
     "ifs": Shape("blocks", 50, _ifs),
     "uniform-ifs": Shape("blocks", 50, _uniform_ifs),
     "selects": Shape("blocks", 100, _selects),
     "returns": Shape("blocks", 50, _returns),
     "switch": Shape("blocks", 50, _switch),
+    "conditions": Shape("blocks", 30, _conditions),
+    "variables": Shape("blocks", 50, _variables),
     "loops": Shape("blocks", 30, _loops),
     "unrolled-loops": Shape("blocks", 50, _unrolled_loops),
     "breaks": Shape("blocks", 50, _breaks),
+    "continues": Shape("blocks", 50, _continues),
     "nested-ifs": Shape("nesting", 24, _nested_ifs),
-    "nested-loops": Shape("nesting", 10, _nested_loops),
+    "nested-loops": Shape("nesting", 20, _nested_loops),
+    "nested-choices": Shape("nesting", 50, _nested_choices),
     "nested-calls": Shape("nesting", 50, _nested_calls),
     "live-vectors": Shape("live values", 300, _live),
     "live-scalars": Shape("live values", 200, lambda n: _live(n, start="0")),
     "carried": Shape("live values", 300, _carried),
+    "across-blocks": Shape("live values", 300, _across_blocks),
 }

@@ -29,7 +29,7 @@ DOUBLING = chain(
     "int f{this}(int x) {{ return f{last}(f{last}(x)); }}",
     40,
 )
-LOOPS = chain("", "for (int i{this} = 0; i{this} < x; i{this}++)", 65) + "p[x]++;"
+LOOPS = chain("", "for (int i{this} = 0; i{this} < x; i{this}++)", 257) + "p[x]++;"
 STRUCTS = chain("struct S0 { int a; };", "struct S{this} {{ S{last} a; }};", 300)
 MACROS = chain("#define M0 a\n", "#define M{this} M{last}\n", 40)
 IL_CALLS = chain("func 0\nret\nendfunc\n", "func {this}\ncall {last}\ncall {last}\nendfunc\n", 40)
@@ -42,7 +42,7 @@ RUN = "run --bind p=int32[4]"
 CASES = [
     ("calls.comp", glsl("x = f40(x);", DOUBLING), "compile", "inlining copies over"),
     ("calls.frag", glsl("x = f40(x);", DOUBLING), "compile", "more than 1,000,000 instructions"),
-    ("loops.comp", glsl(LOOPS), "compile", "loops nest more than 64 deep"),
+    ("loops.comp", glsl(LOOPS), "compile", "loops nest more than 256 deep"),
     ("types.comp", glsl("S300 s, t; t = s;", STRUCTS), "compile", "nested more than 255 deep"),
     ("array.comp", glsl("int a[100000000]; a[x] = 1;"), "compile", "over 16 MiB"),
     ("type.ll", llvm(f"%a = alloca {'[1 x ' * 3000}i32{']' * 3000}"), "compile", "too deeply"),

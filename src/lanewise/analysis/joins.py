@@ -44,7 +44,7 @@ class Paths:
 
     def _leave(self, loop: Loop) -> None:
         self.loops.append(loop)
-        for _, target in loop.exit_edges:
+        for _, target in self._layout.exit_edges(loop):
             self._send(1 << self._layout.position[target], object())
 
     def _send(self, targets: int, label: object) -> None:

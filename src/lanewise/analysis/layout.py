@@ -21,6 +21,7 @@ class Layout:
         self.order = self._arrange(function.entry)
         self.position = {block: index for index, block in enumerate(self.order)}
         self._beyond: dict[Block, int] = {}
+        self._exit_edges: dict[Loop, list[tuple[Block, Block]]] = {}
 
     def end_of(self, loop: Loop) -> int:
         """The position of the loop's last block."""
@@ -35,6 +36,11 @@ class Layout:
         if not self._beyond:
             self._find_beyond()
         return self._beyond[block]
+
+    def exit_edges(self, loop: Loop) -> list[tuple[Block, Block]]:
+        if loop not in self._exit_edges:
+            self._exit_edges[loop] = loop.exit_edges
+        return self._exit_edges[loop]
 
     def is_back_edge(self, source: Block, target: Block) -> bool:
         return self.position[target] <= self.position[source]

@@ -9,7 +9,7 @@ from lanewise.analysis.dominators import DominatorTree
 from lanewise.errors import UnsupportedError
 from lanewise.ir.nodes import Block
 
-MAX_LOOP_DEPTH: Final = 64  # As in Direct3D. Several passes take cubic time in it.
+MAX_LOOP_DEPTH: Final = 256  # Each loop lists all its blocks, which is quadratic in this.
 
 
 @dataclass(eq=False, slots=True, repr=False)

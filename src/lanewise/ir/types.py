@@ -11,18 +11,15 @@ from functools import cache
 
 
 class Type:
-    __slots__ = ("bits", "mask", "members", "name")
+    __slots__ = ("bits", "mask", "members", "name", "size")
 
     def __init__(self, name: str, bits: int = 0, members: tuple[Type, ...] = ()) -> None:
         self.name = name
         self.bits = bits
         self.mask = (1 << bits) - 1
         self.members = members
-
-    @property
-    def size(self) -> int:
-        """Bytes in memory. A tuple's members are packed."""
-        return sum(member.size for member in self.members) or self.bits // 8
+        # Bytes in memory. A tuple's members are packed.
+        self.size: int = sum(member.size for member in members) or bits // 8
 
     def __repr__(self) -> str:
         return self.name

@@ -40,14 +40,17 @@ def close_loops(function: Function, loops: Iterable[Loop] | None = None) -> bool
     """Close `loops`, inner ones first, or else all loops. They must be canonical."""
     dominators = dominator_tree(function)
     changed = False
+    closed: set[Block] = set()
     for loop in LoopForest(dominators).loops if loops is None else loops:
+        blocks = [block for block in loop.blocks if block not in closed]
+        closed.update(blocks)
         # Tuples pass through no phi, so their members are taken out inside the loop.
-        for inst in _instructions(loop):
+        for inst in _instructions(blocks):
             if inst.type.members:
                 for user in inst.users:
                     if user.block not in loop and inst.next:
                         user.move_before(inst.next)
-        for inst in _instructions(loop):
+        for inst in _instructions(blocks):
             changed |= _close_value(inst, loop, dominators)
     return changed
 
@@ -58,8 +61,8 @@ def _adopt(block: Block, loop: Loop | None) -> None:
         loop = loop.parent
 
 
-def _instructions(loop: Loop) -> list[Inst]:
-    return [inst for block in loop.blocks for inst in block]
+def _instructions(blocks: list[Block]) -> list[Inst]:
+    return [inst for block in blocks for inst in block.listed()]
 
 
 def _close_value(inst: Inst, loop: Loop, dominators: DominatorTree[Block]) -> bool:

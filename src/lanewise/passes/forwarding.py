@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from lanewise.analysis.aliasing import PLAIN_READS, Aliasing, Place, is_invariant, is_ordinary
-from lanewise.analysis.dominators import dominator_tree
+from lanewise.analysis.layout import layout_of
 from lanewise.analysis.linear import Address, address_of
-from lanewise.analysis.loops import LoopForest
+from lanewise.analysis.loops import Loop
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
 from lanewise.ir.nodes import Block, Function, Inst, Value, const
@@ -21,6 +21,7 @@ from lanewise.passes.context import PassContext
 from lanewise.passes.sroa import accessed_types, replace_members
 
 MAX_FAMILIES = 128  # Remembered at once; the oldest are forgotten.
+_WIDEST_CELL = 8  # Bytes.
 MAX_CELLS = 512  # Likewise within a family, which is copied at each access.
 
 # The contents of one family of addresses, by offset. They are shared, so copied before a change.
@@ -30,7 +31,7 @@ Known = dict[tuple[Place, Hashable], Contents]
 
 
 def forward_loads(function: Function, context: PassContext) -> bool:
-    if not any(inst.op in PLAIN_READS for inst in function.instructions()):
+    if not any(inst.op in PLAIN_READS for inst in function.listed()):
         return False
     return _Forwarding(function, context).run()
 
@@ -44,21 +45,24 @@ class _Forwarding:
     def __init__(self, function: Function, context: PassContext) -> None:
         self.builder = context.builder(function)
         self.aliasing = Aliasing(context.module.interface)
-        self.dominators = dominator_tree(function)
+        layout = layout_of(function)
+        self.dominators, self.loops = layout.dominators, layout.forest.loops
+        self.written: dict[Block, list[Place]] = {}
         # What never changes needs no flow: only a read that dominates.
         self.constants: dict[tuple[Hashable, int], tuple[Block, Cell]] = {}
         self.changed = False
 
     def run(self) -> bool:
-        loops = {loop.header: loop for loop in LoopForest(self.dominators).loops}
+        loops = {loop.header: loop for loop in self.loops}
         after: dict[Block, Known] = {}
         for block in self.dominators.order:
             known = _agreed([after[pred] for pred in block.preds if pred in after])
             if known and block in loops:
-                writes = (i for inside in loops[block].blocks for i in inside if i.op.writes)
-                for place in dict.fromkeys(map(self.aliasing.place, writes)):
+                for place in self._written_in(loops[block]):
                     self._forget(known, place)
             for inst in block:
+                if inst.op.pure:
+                    continue
                 if inst.op in PLAIN_READS and is_ordinary(inst):
                     self._read(inst, known)
                 elif inst.op is ops.STORE and is_ordinary(inst):
@@ -67,6 +71,14 @@ class _Forwarding:
                     self._forget(known, self.aliasing.place(inst))
             after[block] = known
         return self.changed
+
+    def _written_in(self, loop: Loop) -> set[Place]:
+        places: set[Place] = set()
+        for block in loop.blocks:
+            if block not in self.written:
+                self.written[block] = [self.aliasing.place(i) for i in block if i.op.writes]
+            places.update(self.written[block])
+        return places
 
     def _read(self, read: Inst, known: Known) -> None:
         family: Hashable
@@ -109,7 +121,10 @@ class _Forwarding:
             self.changed = True
             return
         self._forget(known, place)
-        kept = {at: c for at, c in contents.items() if at >= end or at + _type_of(c).size <= start}
+        kept = contents.copy()
+        for at in range(start - _WIDEST_CELL + 1, end):
+            if at in kept and at + _type_of(kept[at]).size > start:
+                del kept[at]
         _remember(known, key, kept if address.space is Space.BUFFER else kept | cells)
 
     def _forget(self, known: Known, place: Place) -> None:

@@ -7,20 +7,23 @@ stays within the registers that full occupancy allows, or that the shader needs 
 
 from __future__ import annotations
 
-from lanewise.analysis.aliasing import PLAIN_READS, Aliasing, is_ordinary
+from functools import reduce
+
+from lanewise.analysis.aliasing import PLAIN_READS, Aliasing, Place, is_ordinary
 from lanewise.analysis.cost import can_speculate, cost, shared_costs
 from lanewise.analysis.induction import is_outside
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.pressure import Pressure, dwords
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
-from lanewise.ir.nodes import Function, Inst
+from lanewise.ir.nodes import Block, Function, Inst
 from lanewise.ir.types import B1, BUFFER
 from lanewise.passes.canonical_loops import canonicalize_loops
 from lanewise.passes.context import PassContext
 from lanewise.passes.simplify_cfg import has_loops
 
 MAX_UNIFORM_DWORDS = 40  # Hoisted from one loop; scalar registers run out too.
+MAX_LEVELS = 4  # What this many inner loops have kept is not looked at again.
 READ_GAIN = 8  # What not repeating a read is worth, in instructions.
 SLACK = 12  # Vector registers for what selection and scheduling add to the estimate.
 
@@ -40,6 +43,10 @@ class _Hoister:
         self.aliasing = Aliasing(context.module.interface)
         self.uniformity = Uniformity(function)
         self.pressure = Pressure(function, self.uniformity, bool(context.options.target.vliw))
+        self.writes: dict[Block, set[Place]] = {}
+        for inst in function.listed():
+            if inst.op.writes:
+                self.writes.setdefault(inst.block, set()).add(self.aliasing.place(inst))
         self.peaks = {block: self.pressure.peak(block) for block in function.blocks}
         room = context.vgprs_at_full_occupancy * context.dwords_per_vgpr
         self.limit = max(room - SLACK, *self.peaks.values())
@@ -68,11 +75,15 @@ class _Hoister:
 
     def _find_invariant(self, loop: Loop) -> dict[Inst, None]:
         """In an order in which they can be moved."""
-        writes = {self.aliasing.place(i) for block in loop.blocks for i in block if i.op.writes}
-        ends = [*loop.latches, *(source for source, _ in loop.exit_edges)]
+        writes = {place for block in loop.blocks for place in self.writes.get(block, ())}
+        layout = self.uniformity.layout
+        ends = [*loop.latches, *(source for source, _ in layout.exit_edges(loop))]
+        last_certain = reduce(layout.dominators.common_dominator, ends)
         found: dict[Inst, None] = {}
         for block in loop.blocks:
-            is_certain = all(self.uniformity.layout.dominators.dominates(block, e) for e in ends)
+            if layout.forest.depth(block) > loop.depth + MAX_LEVELS:
+                continue
+            is_certain = layout.dominators.dominates(block, last_certain)
             for inst in block:
                 if not all(arg in found or is_outside(arg, loop) for arg in inst.args):
                     continue

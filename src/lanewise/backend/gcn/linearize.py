@@ -80,7 +80,7 @@ class Linearization:
         waiting = self._waiting[block]
         loop = self.layout.forest.innermost.get(block)
         if loop and loop.header is block and self.uniformity.is_divergent_loop(loop):
-            waiting |= self._bits([target for _, target in loop.exit_edges])
+            waiting |= self._bits([target for _, target in self.layout.exit_edges(loop)])
         step = self.steps[block] = self._plan_entry(block, waiting)
         successors = taken_successors(block)
         position = self.layout.position

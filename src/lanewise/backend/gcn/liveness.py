@@ -40,6 +40,12 @@ class Liveness:
             for index, block in enumerate(blocks):
                 self.live_in[block] |= live_in[index]
                 self.live_out[block] |= live_out[index]
+        # No lane's path has a gate, but ranges that ran through it need not all end and start anew.
+        for gate in blocks[1:]:
+            if gate.next and not gate.lane_preds and not self.mentioned[gate] & self.vectors:
+                waiting = self.live_in[gate.next] & self.vectors
+                self.live_in[gate] |= waiting
+                self.live_out[gate] |= waiting
 
     def pressure(self, bits: int) -> Pressure:
         vector = (bits & self.vectors).bit_count()

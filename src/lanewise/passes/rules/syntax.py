@@ -88,7 +88,8 @@ def parse_pattern(rule: str) -> Term:
 
 def argument_heads(rule: str) -> list[str]:
     """The word that each of the pattern's arguments begins with. It is far quicker than parsing."""
-    heads, depth, is_due = [], 0, False
+    heads: list[str] = []
+    depth, is_due = 0, False
     for token in _TOKEN.findall(rule.partition(" => ")[0]):
         if token == "(" or token == ")":
             depth += 1 if token == "(" else -1

@@ -14,6 +14,8 @@ from lanewise.ir.nodes import Block, Function, Value, undef
 from lanewise.passes.canonical_loops import canonicalize_loops, close_loops
 from lanewise.passes.context import PassContext
 
+_FEW_EDGES = 16
+
 
 def shape_control_flow(function: Function, context: PassContext) -> bool:
     unify_returns(function, context)
@@ -21,7 +23,14 @@ def shape_control_flow(function: Function, context: PassContext) -> bool:
     uniformity = Uniformity(function)
     loops = uniformity.layout.forest.loops
     close_loops(function, [loop for loop in loops if uniformity.is_divergent_loop(loop)])
-    bypassed = [block for block in uniformity.layout.order if _bypass(block, uniformity)]
+    bypassed, busy = [], []
+    for block in uniformity.layout.order:
+        if len(block.preds) > _FEW_EDGES:
+            busy.append(block)
+        elif _bypass(block, uniformity):
+            bypassed.append(block)
+    # From the last, so that a chain of joins does not hand all its edges on again and again.
+    bypassed += [block for block in reversed(busy) if _bypass(block, uniformity)]
     remove_blocks(function, bypassed)
     return True
 
