@@ -18,6 +18,7 @@ _KERNEL = re.compile(r"^define .*amdgpu_kernel void @(\w+)\((.*?)\) [\w ]*#\d", 
 _STRUCT = re.compile(r"^(%\S+) = type \{(.*)\}", re.MULTILINE)
 _SIZES = {"ptr": 4, "half": 2, "float": 4, "double": 8}
 _FIRST_ARGUMENT = 36
+_CAPPED = ("prlimit", f"--as={3 << 30}")  # On some kernels the back end grows without end.
 
 
 def optimised_ir(source: Path, target: str, flags: Sequence[str] = ()) -> Path:
@@ -38,7 +39,9 @@ def build(ir: Path, target: str) -> Path:
 
     def make(folder: Path) -> Path:
         made = folder / "kernel.o"
-        llvm_build.run("llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", ir, "-o", made)
+        llvm_build.run(
+            *_CAPPED, "llc-22", "-O3", f"-mcpu={target}", "-filetype=obj", ir, "-o", made
+        )
         return made
 
     return cached("llvm-r600", [ir.name, target], ".o", make)

@@ -28,7 +28,6 @@ class Executor(Scheduler[Waves]):
         self._code = code
         self._allocation = allocation
         self._explain = explain
-        self._tallies: dict[Block, list[int]] = {}
 
     def counts(self) -> Counts:
         counts = Counts()

@@ -51,6 +51,7 @@ class Scheduler(Generic[W]):
         self._aside: list[W] = []
         self._at_barrier: list[W] = []
         self._live = np.zeros(0, int)  # Each workgroup's waves that have not ended.
+        self._tallies: dict[Any, list[int]] = {}  # The waves and lanes that ran each block.
         self._loops = 0
         self._last_round: object = None
 
@@ -101,6 +102,8 @@ class Scheduler(Generic[W]):
     def _spend(self, instructions: int, w: W) -> None:
         self.allowance -= instructions * (STEP_OVERHEAD + len(w.ids) * w.batch.lanes)
         if self.allowance < 0:
+            # The run may yet come back to this executor, and start afresh.
+            self._ready, self._aside, self._at_barrier, self._tallies = {}, [], [], {}
             raise OutgrownError
 
     def _resume(self) -> bool:

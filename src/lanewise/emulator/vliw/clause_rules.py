@@ -153,7 +153,7 @@ class _Walk:
 
     def _hazards(self, source: Source) -> Iterator[str]:
         for before in self._previous.values():
-            reaches = source.relative or source.number >= before.register
+            reaches = source.relative or before.register <= source.number < self._setup.gprs
             if before.write and before.relative and before.channel == source.channel and reaches:
                 yield f"hazard RelativeWrite: R{source.number} is read in the next packet"
 

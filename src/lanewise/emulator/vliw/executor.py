@@ -51,7 +51,6 @@ class Executor(Scheduler[Waves]):
         self._code_object = code_object
         self.code = code
         self._name = name
-        self._tallies: dict[Block, list[int]] = {}
 
     def counts(self) -> Counts:
         counts = Counts()

@@ -38,6 +38,7 @@ _Stage = Callable[[Machine, _Results], None]
 
 _CONDITION = 8
 _ZERO = word(0)
+_SLOTS_NEEDED = {Unit.PAIR: 2, Unit.REDUCTION: 4}
 _NO_RESULT = ("NOP", "GROUP_BARRIER", "SET_CF_IDX0", "SET_CF_IDX1")
 _FIRST_CF_INDEX = 2  # As the destination of Cayman's MOVA_INT.
 
@@ -103,6 +104,8 @@ def _forwarded(packet: Packet | None) -> set[int]:
 
 def _compute(group: Sequence[Alu], clause: Clause) -> _Stage:
     name = group[0].opcode
+    if len(group) < _SLOTS_NEEDED.get(alu_opcodes(clause.setup.traits)[name].unit, 1):
+        unsupported(f"{name} with a slot missing")
     if name in JOINT:
         return _joint(group, clause)
     if name.startswith("INTERP_"):
