@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import resource
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -14,6 +15,8 @@ from conformance.cache import RejectedError, cached
 
 PACKAGES = ("mesa-libgallium", "mesa-drm-shim", "libegl-mesa0", "libgbm1", "libdrm2")
 LIBRARIES = ("libdrm-radeon1", "libdrm-amdgpu1", "libdrm-intel1")
+_REFUSED = 3
+_MOST_SECONDS = 10
 
 
 def dump(stages: Mapping[str, str], target: str) -> str:
@@ -41,7 +44,7 @@ def dump(stages: Mapping[str, str], target: str) -> str:
             errors="replace",
         )
         if done.returncode == _REFUSED or done.returncode < 0:
-            raise RejectedError(done.stdout.strip() or "Mesa crashes")
+            raise RejectedError(done.stdout.strip() or "Mesa crashes, or takes too long")
         if done.returncode:
             raise RuntimeError(f"Mesa's r600 driver does not start: {done.stderr[-400:]}")
         (scratch / "dump").write_text(done.stderr)
@@ -51,9 +54,8 @@ def dump(stages: Mapping[str, str], target: str) -> str:
     return cached("mesa-r600", key, ".txt", make).read_text()
 
 
-_REFUSED = 3
-
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CPU, (_MOST_SECONDS, _MOST_SECONDS))
     gl = mesa.open_context()
     try:
         mesa.link(gl, json.load(sys.stdin))

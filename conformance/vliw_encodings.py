@@ -7,6 +7,7 @@ with the peer's own disassembly.
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from functools import partial
 from itertools import zip_longest
@@ -23,10 +24,14 @@ from lanewise.codeobject.vliw.assembler import parse_vliw
 from lanewise.codeobject.vliw.listing import code_lines, format_vliw
 from lanewise.codeobject.vliw.program import bare_program, lay_out
 from lanewise.isa.targets import Target, find_target
+from lanewise.isa.vliw.traits import ALU_CLAUSE_SLOTS
 
 
 def check(shader: PeerShader, target: Target) -> None:
     assert target.vliw
+    for count in re.findall(r"^ALU\w* (\d+),", "\n".join(shader.lines), re.MULTILINE):
+        if int(count) >= ALU_CLAUSE_SLOTS:
+            raise WrongAnswerError(f"LLVM's clause of {int(count) + 1} slots overflows its count")
     program = bare_program(shader.code, target, shader.name)
     text = lay_out(program)
     _same_bytes("encoded again", shader.code, text.contents)

@@ -127,7 +127,12 @@ def test_every_other_instruction_survives_with_random_fields(chip):
     encoding = traits.encoding
     filling = {AluClause: "packets", FetchClause: "fetches"}
     operands = {"Texture": "R0, R0, t0, s0", "Vertex": "R0, R0.x, b0", "MemoryRead": "R0, R0.x"}
-    operands |= {"Export": "POS0, R0", "MemoryWrite": "0, R0", "Rat": "ADD, RAT0, R0"}
+    operands |= {
+        "Export": "POS0, R0",
+        "MemoryWrite": "0, R0",
+        "Global": "R0, R0.xyz",
+        "Rat": "ADD, RAT0, R0",
+    }
     for kind, tables in OPCODES.items():
         used = [(1 << f.width) - 1 << f.shift for f in layout(kind, encoding).values()]
         assert sum(used).bit_count() == sum(map(int.bit_count, used)), "fields overlap"

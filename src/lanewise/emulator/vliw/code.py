@@ -21,6 +21,7 @@ from lanewise.emulator.vliw.packets import bind_packet
 from lanewise.emulator.vliw.rules import violations
 from lanewise.emulator.vliw.stack import LOOP, Frames, Way, stack_shapes, ways_from
 from lanewise.emulator.vliw.textures import bind_texture_fetch
+from lanewise.errors import UnsupportedError
 from lanewise.isa.vliw.control import (
     AluClause,
     Export,
@@ -31,7 +32,7 @@ from lanewise.isa.vliw.control import (
     RatWrite,
 )
 from lanewise.isa.vliw.encode import mnemonic
-from lanewise.isa.vliw.fetch import MASKED, ONE, ZERO, Fetch, MemoryRead, VertexFetch
+from lanewise.isa.vliw.fetch import MASKED, ONE, ZERO, Fetch, GlobalShare, MemoryRead, VertexFetch
 
 # A pc is an instruction's index times this, plus the barriers passed within its clause.
 _PARTS = 256
@@ -172,6 +173,8 @@ def _bind_fetch(fetch: Fetch, setup: Setup) -> Run:
         return bind_vertex_fetch(fetch)
     if isinstance(fetch, MemoryRead):
         return scratch.bind_read(fetch, setup)
+    if isinstance(fetch, GlobalShare):
+        raise UnsupportedError("the emulator has no global data share", fetch.location)
     return bind_texture_fetch(fetch, setup.traits)
 
 

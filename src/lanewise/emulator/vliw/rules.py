@@ -9,7 +9,7 @@ from lanewise.emulator.vliw.listing import Placed, Setup, ViolationError
 from lanewise.emulator.vliw.stack import LOOP, PUSH, Frames, ways_from
 from lanewise.emulator.vliw.waits import missing_waits
 from lanewise.isa.vliw.control import AluClause, Export, FetchClause, MemoryWrite, RatWrite
-from lanewise.isa.vliw.fetch import MASKED, ZERO, Fetch, MemoryRead, TextureFetch
+from lanewise.isa.vliw.fetch import MASKED, ZERO, Fetch, GlobalShare, MemoryRead, TextureFetch
 from lanewise.isa.vliw.traits import Encoding
 
 # What the first push takes beside its own element, by `Encoding`.
@@ -61,7 +61,7 @@ def _control_problems(placed: Placed, setup: Setup) -> Iterator[str]:
 
 
 def _channels_read(fetch: Fetch) -> set[int]:
-    if isinstance(fetch, TextureFetch):
+    if isinstance(fetch, TextureFetch | GlobalShare):
         return {source for source in fetch.source_swizzle if source < ZERO}
     unread = not fetch.indexed if isinstance(fetch, MemoryRead) else fetch.opcode != "VFETCH"
     return set() if unread else {fetch.source_channel}

@@ -114,6 +114,7 @@ class Alu:
     update_predicate: bool = False
     update_exec_mask: bool = False
     lds_offset: int = 0  # Six bits: the dwords between the two addresses of an LDS_*_REL.
+    spare_zeros: bool = False  # The fields of sources that it lacks name the constant 0, not R0.x.
     location: Location | None = field(default=None, compare=False)
 
 

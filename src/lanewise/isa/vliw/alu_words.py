@@ -43,6 +43,10 @@ def _sources_by_select(encoding: Encoding) -> dict[int, tuple[Kind, int]]:
     return table | {special.value: (Kind.SPECIAL, special) for special in Special}
 
 
+def _spare_zeros(opcode: AluOpcode, select: int = INLINE_CONSTANTS[0]) -> int:
+    return sum(select << shift for shift in _SOURCE_SHIFTS[opcode.sources : 2 + opcode.is_lds])
+
+
 class AluCodec:
     """Raises InputError for what the fields cannot hold. The packet rules are in rules.py."""
 
@@ -83,6 +87,7 @@ class AluCodec:
         self._check_slot(alu, opcode, taken)
         word = alu.index_mode << 26 | alu.predicate << 29 | alu.channel << 61
         word |= fit("the bank swizzle", alu.bank_swizzle, 3) << 50
+        word |= alu.spare_zeros and _spare_zeros(opcode)
         absolute = 0
         for position, source in enumerate(alu.sources):
             word |= self._source(source, position, literals) << _SOURCE_SHIFTS[position]
@@ -170,6 +175,7 @@ class AluCodec:
             raise InputError(f"the packet has two instructions for slot {SLOT_NAMES[alu.slot]}")
         alu.index_mode, alu.predicate = IndexMode(word >> 26 & 7), Predicate(word >> 29 & 3)
         alu.bank_swizzle = word >> 50 & 7
+        alu.spare_zeros = 0 < _spare_zeros(opcode) == word & _spare_zeros(opcode, 511)
         if opcode.is_lds:
             alu.write = False
             alu.lds_offset = sum((word >> bit & 1) << n for n, bit in enumerate(_LDS_OFFSET_BITS))

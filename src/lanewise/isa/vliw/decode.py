@@ -23,9 +23,10 @@ from lanewise.isa.vliw.control import (
     RatWrite,
 )
 from lanewise.isa.vliw.encode import Laid
-from lanewise.isa.vliw.fetch import Fetch, MemoryRead, TextureFetch, VertexFetch
+from lanewise.isa.vliw.fetch import Fetch, GlobalShare, MemoryRead, TextureFetch, VertexFetch
 from lanewise.isa.vliw.layouts import (
     ALU_EXTENDED,
+    GLOBAL_SHARE,
     MEMORY_INSTRUCTION,
     OPCODES,
     opcode_shift,
@@ -212,7 +213,10 @@ class _Decoder:
         number, word = _take(word, 0, 5)
         if number == MEMORY_INSTRUCTION:
             number, word = _take(word, 8, 3)
-            kind, name = self._named(number, MemoryRead)
+            is_shared = number == GLOBAL_SHARE
+            if is_shared:
+                number, word = _take(word, 41, 6)
+            kind, name = self._named(number, GlobalShare if is_shared else MemoryRead)
         else:
             kind, name = self._named(number, TextureFetch, VertexFetch)
         fetch: Fetch = self._build(kind, word, opcode=name)

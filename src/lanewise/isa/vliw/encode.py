@@ -20,9 +20,10 @@ from lanewise.isa.vliw.control import (
     Program,
     RatWrite,
 )
-from lanewise.isa.vliw.fetch import Fetch, MemoryRead
+from lanewise.isa.vliw.fetch import Fetch, GlobalShare, MemoryRead
 from lanewise.isa.vliw.layouts import (
     ALU_EXTENDED,
+    GLOBAL_SHARE,
     MEMORY_INSTRUCTION,
     OPCODES,
     fit,
@@ -126,6 +127,8 @@ class _Encoder:
         number = self._number(fetch)
         if isinstance(fetch, MemoryRead):
             number = number << 8 | MEMORY_INSTRUCTION
+        elif isinstance(fetch, GlobalShare):
+            number = number << 41 | GLOBAL_SHARE << 8 | MEMORY_INSTRUCTION
         return number | pack(fetch, self.encoding)
 
     def _control(self) -> list[int]:

@@ -167,4 +167,23 @@ class MemoryRead:
     location: Location | None = field(default=None, compare=False)
 
 
-Fetch = TextureFetch | VertexFetch | MemoryRead
+@dataclass(slots=True)
+class GlobalShare:
+    """An access to the global data share, in a GDS clause. Mesa keeps atomic counters there."""
+
+    opcode: str
+    register: int = 0
+    swizzle: Swizzle = XYZW
+    source: int = 0
+    source_swizzle: Swizzle = (0, 1, 2)  # The address, and two operands.
+    second_source: int = 0
+    uav: int = 0
+    uav_index: int = 0
+    alloc_consume: bool = False
+    broadcast_first: bool = False
+    relative_mode: int = 0
+    source_relative_mode: int = 0
+    location: Location | None = field(default=None, compare=False)
+
+
+Fetch = TextureFetch | VertexFetch | MemoryRead | GlobalShare

@@ -21,6 +21,7 @@ from lanewise.isa.vliw.control import (
 )
 from lanewise.isa.vliw.fetch import (
     FetchType,
+    GlobalShare,
     MemoryRead,
     NumberFormat,
     TextureFetch,
@@ -28,7 +29,8 @@ from lanewise.isa.vliw.fetch import (
 )
 from lanewise.isa.vliw.traits import Encoding
 
-MEMORY_INSTRUCTION: Final = 2  # The fetch opcode of every `MemoryRead`.
+MEMORY_INSTRUCTION: Final = 2  # The fetch opcode of every `MemoryRead` and `GlobalShare`.
+GLOBAL_SHARE: Final = 4  # Where a `MemoryRead` has its own opcode.
 ALU_EXTENDED: Final = 0xC
 
 # A line opens with the encodings that it holds for: 6, 7, e or c. A field is its name, its lowest
@@ -75,6 +77,10 @@ _FIELDS: Final[dict[type, str]] = {
         c source_channel_y:26:2 structured:28:2 lds_request:30 coalesced:31""",
     MemoryRead: f"""{_FORMATTED}
         7ec element_size:5:2 uncached:11 indexed:12 burst:26:4 array_base:64:13 array_size:84:12""",
+    GlobalShare: """
+        ec source:11:7 source_relative_mode:18:2 source_swizzle:20:9 register:32:7
+        ec relative_mode:39:2 second_source:48:7 uav_index:56:2 uav:58:4 alloc_consume:62
+        ec broadcast_first:63 swizzle:64:12""",
 }
 OPCODES: Final[dict[type, tuple[dict[str, int], ...]]] = {
     AluClause: opcodes.ALU_CLAUSE_OPCODES,
@@ -86,6 +92,7 @@ OPCODES: Final[dict[type, tuple[dict[str, int], ...]]] = {
     TextureFetch: opcodes.TEXTURE_OPCODES,
     VertexFetch: opcodes.VERTEX_OPCODES,
     MemoryRead: opcodes.MEMORY_READ_OPCODES,
+    GlobalShare: opcodes.GLOBAL_SHARE_OPCODES,
 }
 ENUMS: Final[dict[str, type[IntEnum]]] = {
     "condition": Condition,
@@ -119,7 +126,7 @@ class Field(NamedTuple):
 
     def from_bits(self, bits: int) -> Any:
         if self.name.endswith("swizzle"):
-            return tuple(bits >> shift & 7 for shift in (0, 3, 6, 9))
+            return tuple(bits >> shift & 7 for shift in range(0, self.width, 3))
         if self.name == "offsets":
             return tuple((bits >> shift & 31 ^ 16) - 16 for shift in (0, 5, 10))
         if self.name == "lod_bias":

@@ -22,6 +22,7 @@ from lanewise.isa.vliw.encode import mnemonic
 from lanewise.isa.vliw.fetch import (
     DATA_FORMATS,
     Fetch,
+    GlobalShare,
     MemoryRead,
     Swizzle,
     TextureFetch,
@@ -114,6 +115,8 @@ def format_item(item: Control | Fetch) -> str:
     elif isinstance(item, VertexFetch | MemoryRead):
         operands = [_swizzled(item.source, (item.source_channel,))]
         operands += [f"b{item.resource}"] if isinstance(item, VertexFetch) else []
+    elif isinstance(item, GlobalShare):
+        operands = [_swizzled(item.source, item.source_swizzle)]
     elif isinstance(item, Export):
         place = f"{syntax.EXPORT_NAMES[item.kind]}{item.base}"
         operands = [place, _swizzled(item.register, item.swizzle)]

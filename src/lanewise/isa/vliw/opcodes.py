@@ -163,6 +163,7 @@ FETCH_CLAUSE_OPCODES: Final = _numbered("""
     67ec TEX:1
     67e VTX:2
     67 VTX_TC:3
+    ec GDS:3
     7ec TEX_ACK:1B
     7e VTX_ACK:1C
     7 VTX_TC_ACK:1D
@@ -217,3 +218,10 @@ MEMORY_READ_OPCODES: Final = _numbered("""
     7ec READ_SCRATCH:0 READ_SCATTER:2
     7 READ_REDUCTION:1
 """)
+# They have the names and the numbers of the LDS's instructions.
+_SHARED: Final = {
+    f"G{name[1:]}": opcode.number
+    for name, opcode in _alu_opcodes(Encoding.EVERGREEN, False, False).items()
+    if opcode.is_lds
+}
+GLOBAL_SHARE_OPCODES: Final[tuple[dict[str, int], ...]] = ({}, {}, _SHARED, _SHARED)

@@ -33,7 +33,7 @@ from lanewise.isa.vliw.control import (
 from lanewise.isa.vliw.fetch import (
     DATA_FORMAT_NUMBERS,
     Fetch,
-    MemoryRead,
+    GlobalShare,
     TextureFetch,
     VertexFetch,
 )
@@ -206,7 +206,11 @@ def _fetch(item: Fetch, line: _Line) -> None:
         item.source, item.source_swizzle = _swizzled(line)
         item.resource = line.number(line.match(f"t{_N}", "t4")[1], 8)
         item.sampler = line.number(line.match(f"s{_N}", "s0")[1], 5)
-    elif isinstance(item, VertexFetch | MemoryRead):
+    elif isinstance(item, GlobalShare):
+        found = line.match(rf"R{_N}\.([xyzw01?_]{{3}})", "R1.0x0")
+        item.source = line.number(found[1], 7)
+        item.source_swizzle = tuple(map(syntax.SWIZZLE_LETTERS.index, found[2]))
+    else:
         found = line.match(rf"R{_N}\.([xyzw])", "R1.x")
         item.source, item.source_channel = line.number(found[1], 7), SLOT_NAMES.index(found[2])
     if isinstance(item, VertexFetch):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lanewise.isa.vliw.alu import Alu, Kind
 from lanewise.isa.vliw.control import Control, Export, MemoryWrite, RatWrite
-from lanewise.isa.vliw.fetch import MASKED, Fetch, MemoryRead, Swizzle, TextureFetch
+from lanewise.isa.vliw.fetch import MASKED, Fetch, GlobalShare, MemoryRead, Swizzle, TextureFetch
 from lanewise.isa.vliw.traits import CLAUSE_TEMPORARIES, GPRS, Encoding
 
 
@@ -28,7 +28,7 @@ def access(item: Alu | Fetch | Control, encoding: Encoding) -> Access:
         return Access(sum(reads), item.write << 4 * item.register + item.channel)
     if isinstance(item, Fetch):
         written = sum((part != MASKED) << n for n, part in enumerate(item.swizzle))
-        if isinstance(item, TextureFetch):
+        if isinstance(item, TextureFetch | GlobalShare):
             read = _channels(item.source_swizzle)
         else:
             read = (not isinstance(item, MemoryRead) or item.indexed) << item.source_channel

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from lanewise.errors import InputError
 from lanewise.isa.vliw.alu import SLOT_NAMES, TRANS, Alu, Kind, Packet, Source
 from lanewise.isa.vliw.control import AluClause, FetchClause, Lock, Program
-from lanewise.isa.vliw.fetch import TextureFetch
+from lanewise.isa.vliw.fetch import GlobalShare, TextureFetch
 from lanewise.isa.vliw.opcodes import AluOpcode, Unit, alu_opcodes
 from lanewise.isa.vliw.ports import constants_fit, find_swizzles
 from lanewise.isa.vliw.traits import Traits
 
+_CLAUSES: dict[type, tuple[str, ...]] = {TextureFetch: ("TEX",), GlobalShare: ("GDS",)}
 _TOGETHER = {Unit.REDUCTION: "xyzw", Unit.REPLICATED_4: "xyzw", Unit.REPLICATED: "xyz"}
 
 
@@ -26,10 +27,12 @@ def check_rules(program: Program, traits: Traits) -> None:
     """Raises InputError at the first instruction that breaks one. The program must encode."""
     opcodes = alu_opcodes(traits)
     for item in program.items:
-        if isinstance(item, FetchClause) and item.opcode.startswith("VTX"):
+        if isinstance(item, FetchClause):
             for fetch in item.fetches:
-                if isinstance(fetch, TextureFetch):
-                    raise InputError(f"{fetch.opcode}: it must be in a TEX clause", fetch.location)
+                homes = _CLAUSES.get(type(fetch), ("TEX", "VTX"))
+                if not item.opcode.startswith(homes):
+                    problem = f"{fetch.opcode}: it must be in a {' or a '.join(homes)} clause"
+                    raise InputError(problem, fetch.location)
         elif isinstance(item, AluClause):
             before: list[int] = []
             for packet in item.packets:

@@ -9,7 +9,7 @@ from typing import Final
 from lanewise.errors import InputError
 from lanewise.isa.vliw.alu import INLINE_CONSTANTS, TRANS, Kind, Predicate, Source, constant
 from lanewise.isa.vliw.control import Export, MemoryWrite, RatWrite
-from lanewise.isa.vliw.fetch import MemoryRead, TextureFetch, VertexFetch
+from lanewise.isa.vliw.fetch import GlobalShare, MemoryRead, TextureFetch, VertexFetch
 from lanewise.isa.vliw.ports import TRANS_CYCLES, VECTOR_CYCLES
 
 SWIZZLE_LETTERS: Final = "xyzw01?_"
@@ -17,7 +17,7 @@ SCALES: Final = ("", "*2", "*4", "/2")
 INDEX_NAMES: Final = ("AR", "AR_Y", "AR_Z", "AR_W", "LOOP", "GLOBAL", "GLOBAL_AR")
 EXPORT_NAMES: Final = ("PIXEL", "POS", "PARAM")
 PREDICATES: Final = {Predicate.ZERO: "if_clear", Predicate.ONE: "if_set"}
-ALU_FLAGS: Final = ("clamp", "update_predicate", "update_exec_mask")
+ALU_FLAGS: Final = ("clamp", "update_predicate", "update_exec_mask", "spare_zeros")
 UNWRITTEN: Final = "____"
 FLOAT: Final = r"-?(?:\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)"
 NUMBER: Final = rf"(?:-?0x[\da-fA-F]+|{FLOAT}|-?\d+)"
@@ -28,6 +28,7 @@ OPERAND_FIELDS: Final[dict[type, tuple[str, ...]]] = {
     TextureFetch: (*_FETCH, "source_swizzle", "resource", "sampler"),
     VertexFetch: (*_FETCH, "source_channel", "resource"),
     MemoryRead: (*_FETCH, "source_channel"),
+    GlobalShare: (*_FETCH, "source_swizzle"),
     Export: ("kind", "base", "register", "swizzle"),
     MemoryWrite: ("array_base", "register", "mask", "indexed"),
     RatWrite: ("rat", "register", "mask", "indexed"),
