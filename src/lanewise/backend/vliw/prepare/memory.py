@@ -158,7 +158,8 @@ class _Lowering:
             resource = self._bindings.resource(pointer)
         else:
             resource = slots.GLOBAL_RESOURCE if buffer is None else slots.ARGUMENT_RESOURCE
-        added = min(self._lowest.get(pointer, 0), offset)
+        # Reads before a pointer share one subtraction. An offset into a buffer might go negative.
+        added = min(self._lowest.get(pointer, 0) if pointer.type is B64 else 0, offset)
         if offset - added + size not in _FETCH_OFFSETS or self._may_wrap(pointer, address):
             added = offset
         address, flags = add(b, address, added), INVARIANT * is_invariant(load)
