@@ -41,7 +41,7 @@ _HASHCAT_DEFINES = {
     "HAS_VPERM": 0,
     **{f"DGST_R{index}": index for index in range(4)},
 }
-_HASHCAT_KERNEL = "m13723-pure:m13723_comp"
+_HASHCAT_KERNEL = "m13722-pure:m13722_comp"
 
 
 class Run(NamedTuple):
@@ -110,10 +110,9 @@ def darktable(options: argparse.Namespace, folder: Path) -> None:
 
 
 def passes(options: argparse.Namespace, _: Path) -> None:
-    """Each pass's share of the time for darktable's kernels."""
-    totals: Counter[str] = Counter()
-    for file in darktable_files(options):
-        totals.update(run_worker(options, "passes", file, defines=DEFINES).answer)
+    """Each pass's share of the time for darktable's kernels, in one process."""
+    files = darktable_files(options)
+    totals = Counter(run_worker(options, "passes", *files, defines=DEFINES).answer)
     for name, seconds in totals.most_common():
         print(f"{name:26}{seconds:8.2f} s{seconds / totals.total():8.1%}")
 

@@ -21,23 +21,24 @@ def build(path: Path, settings: Settings, entries: str = "", watch: Any = None) 
     return [builders[name](watch) for name in builders if re.search(entries, name)]
 
 
-def time_passes(path: Path, settings: Settings) -> dict[str, float]:
-    """By the clock on the wall, as `compile --time-passes` does."""
-    seconds = {"(clang and the reader)": 0.0, "(encoding and the rest)": 0.0}
-    since = time.perf_counter()
+def time_passes(paths: list[Path], settings: Settings) -> dict[str, float]:
+    """CPU seconds, without clang's."""
+    seconds: dict[str, float] = {}
+    since = time.process_time()
 
     def charge(name: str) -> None:
         nonlocal since
-        before, since = since, time.perf_counter()
+        before, since = since, time.process_time()
         seconds[name] = seconds.get(name, 0) + since - before
 
     def watch(_: object) -> Any:
-        charge("(clang and the reader)")
+        charge("(reading the IR)")
         return lambda name, *_: charge(name)
 
-    for builder in open_shaders(path, settings).values():
-        builder(watch)
-        charge("(encoding and the rest)")
+    for path in paths:
+        for builder in open_shaders(path, settings).values():
+            builder(watch)
+            charge("(encoding and the rest)")
     return seconds
 
 
@@ -66,7 +67,7 @@ def cost_when_warm(paths: list[Path], settings: Settings, memory: bool) -> list[
 def answer(task: str, files: list[str], entries: str = "", **options: Any) -> object:
     settings, paths = Settings.of(**options), [Path(file) for file in files]
     if task == "passes":
-        return time_passes(paths[0], settings)
+        return time_passes(paths, settings)
     if task in ("time", "memory"):
         return cost_when_warm(paths, settings, task == "memory")
     shaders = build(paths[0], settings, entries)
