@@ -48,9 +48,8 @@ def main() -> int:
     add("--list-left-out", help="name the tests that need fixed-function state")
     add("--warm-glslang", help="use glslang as a library, which is several times as fast")
     options = parser.parse_args()
-    lists = ["graphics"]
-    if traits := find_target(options.target).vliw:
-        lists += ["graphics-vliw", *["graphics-r700"] * (not traits.has_compute)]
+    traits = find_target(options.target).vliw
+    lists = ["graphics", *["graphics-no-doubles"] * bool(traits and not traits.has_doubles)]
     return harness.run_suite(options, partial(find_programmable, options), run_file, lists)
 
 
