@@ -16,7 +16,7 @@ from conformance.cache import RejectedError, cached
 PACKAGES = ("mesa-libgallium", "mesa-drm-shim", "libegl-mesa0", "libgbm1", "libdrm2")
 LIBRARIES = ("libdrm-radeon1", "libdrm-amdgpu1", "libdrm-intel1")
 _REFUSED = 3
-_MOST_SECONDS = 10
+_MOST_SECONDS, _MOST_BYTES = 10, 3 << 30  # It never finishes one of the tests.
 
 
 def dump(stages: Mapping[str, str], target: str) -> str:
@@ -56,6 +56,7 @@ def dump(stages: Mapping[str, str], target: str) -> str:
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_CPU, (_MOST_SECONDS, _MOST_SECONDS))
+    resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
     gl = mesa.open_context()
     try:
         mesa.link(gl, json.load(sys.stdin))

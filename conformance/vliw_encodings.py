@@ -98,7 +98,9 @@ def main() -> int:
             return find_program_tests(root)
         return find_draw_tests(root) + (find_compute_tests(root) if traits.has_compute else [])
 
-    return harness.run_suite(options, find, run_file, [f"vliw-encodings-{options.peer}"])
+    return harness.run_suite(
+        options, find, run_file, [f"vliw-encodings-{options.peer}-{options.target}"]
+    )
 
 
 if __name__ == "__main__":

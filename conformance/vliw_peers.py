@@ -61,7 +61,7 @@ def mesa_shaders(dump: str) -> Iterator[PeerShader]:
 
 def _from_mesa(text: str) -> str:
     text = re.sub(r"^(\d+ )?([xyzwt]):[MP 01]{0,5}(?= )", r"\2:", text)
-    text = re.sub(r", R\d+\. UAV.*", "", text)
+    text = re.sub(r", R\d+\.(\s.*)?$", "", text)
     text = text.replace("_sat", "") + " clamp" * ("_sat" in text)
     text = re.sub(r"\bT(\d)\.", lambda found: f"R{124 + int(found[1])}.", text)
     return re.sub(r"[A-Z]\w+", lambda found: _MESA_NAMES.get(found[0], found[0]), text, count=1)

@@ -24,7 +24,7 @@ from lanewise.isa.vliw.alu import (
 )
 from lanewise.isa.vliw.control import AluClause, LockMode
 from lanewise.isa.vliw.opcodes import Unit, alu_opcodes
-from lanewise.isa.vliw.traits import Encoding, Traits
+from lanewise.isa.vliw.traits import Traits
 
 _SLOTS = {
     Unit.ANY: ("x", "y", "z", "w", "t"),
@@ -60,8 +60,6 @@ def _slot_problems(packet: Packet, traits: Traits) -> Iterator[str]:
     for group in together(packet, traits):
         first = group[0]
         unit = alu_opcodes(traits)[first.opcode].unit
-        if first.opcode == "FLT_TO_INT" and traits.encoding is Encoding.EVERGREEN:
-            unit = Unit.ANY  # Mesa keeps it out of t, but LLVM does not.
         slots = "".join(SLOT_NAMES[alu.slot] for alu in group)
         if slots not in _SLOTS[unit]:
             yield f"slots: {first.opcode} needs {' or '.join(_SLOTS[unit])}, and has {slots}"
