@@ -21,6 +21,7 @@ from lanewise.ir.nodes import FALSE, TRUE, Block, Const, Function, Inst, Value
 from lanewise.ir.ops import Op
 from lanewise.passes.context import PassContext
 
+_MANY_USERS = 64
 _NEVER_WRITTEN = (Space.CONSTANT, Space.ARGUMENT)
 
 # What else is true of (a, b) when a comparison is.
@@ -153,14 +154,26 @@ class _Numbering:
                 self._substitute(b, a, block)
 
     def _users(self, value: Inst, top: Block) -> list[Inst]:
-        tree = self.tree
+        tree, users = self.tree, value.users
+        below = self._few_below(top, len(users)) if len(users) > _MANY_USERS else None
         return [
             user
-            for user in value.users
+            for user in (users if below is None else [inst for inst in below if inst in users])
             if user.op is not ops.PHI
             and user.block in tree.position
             and tree.dominates(top, user.block)
         ]
+
+    def _few_below(self, top: Block, most: int) -> list[Inst] | None:
+        """All that `top` dominates, unless that is more. Each case of a switch asks for its own."""
+        found: list[Inst] = []
+        blocks = [top]
+        for block in blocks:
+            found += block.listed()
+            if len(found) > most:
+                return None
+            blocks += self.tree.children[block]
+        return found
 
     def _substitute(self, old: Inst, new: Value, top: Block) -> None:
         for user in self._users(old, top):

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Final
 
 from lanewise.analysis.bit_sets import set_bits
@@ -18,6 +18,7 @@ from lanewise.backend.gcn.allocate.coalesce import Group
 from lanewise.backend.gcn.allocate.ranges import Ranges
 from lanewise.backend.gcn.convention import FIRST_RESERVED_SGPR
 from lanewise.backend.gcn.mir import COPY, MFunction, Operand, Scattered, Temp, Virtual
+from lanewise.errors import InternalError
 from lanewise.isa.instruction import VCC, VGPR0
 from lanewise.isa.opcodes import SHORT_VECTOR_FORMATS, Kind, OperandType
 
@@ -25,6 +26,7 @@ _ACCUMULATING = ("v_fma_f32", "v_mad_f32", "v_fma_f16", "v_dot4_i32_i8")
 _MASK: Final = Kind.MASK
 _CHUNK: Final = 2048  # Points.
 _HOPELESS: Final = 512  # Registers: so far beyond any chip's that only spilling can help.
+_HOPELESS_SGPRS: Final = 160  # No other order would bring these down to a chip's 106.
 
 Stretch = tuple[int, int, int]  # A slot of a group, a chunk, and the points that it takes there.
 
@@ -93,7 +95,7 @@ def color(groups: list[Group], affinities: Affinities, vector: bool, enough: int
         attempt.run(sorted(groups, key=order))
         if best is None or attempt.used < best.used:
             best = attempt
-        if best.used <= enough:
+        if best.used <= enough or (not vector and best.used > _HOPELESS_SGPRS):
             break
     assert best is not None
     for temp, register in best.registers.items():
@@ -169,10 +171,10 @@ class _Coloring:
                     if lowest <= base < ceiling and self._fits(group, stretches, base):
                         return base
         offset, chunk, points = stretches[0]
-        row, base = self.occupied[chunk], lowest
-        while row[base + offset] & points or not self._fits(group, stretches, base):
-            base += 1
-        return base
+        for base, taken in enumerate(islice(self.occupied[chunk], lowest + offset, None), lowest):
+            if not taken & points and self._fits(group, stretches, base):
+                return base
+        raise InternalError("a group is wider than any register file")
 
     def _fits(self, group: Group, stretches: list[Stretch], base: int) -> bool:
         if base % group.align != group.phase:
