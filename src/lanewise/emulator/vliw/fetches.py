@@ -25,12 +25,22 @@ from lanewise.emulator.vliw.machine import (
     unsupported,
     word,
 )
-from lanewise.isa.vliw.fetch import DATA_FORMATS, MASKED, ONE, Fetch, NumberFormat, VertexFetch
+from lanewise.isa.vliw.fetch import (
+    DATA_FORMATS,
+    MASKED,
+    ONE,
+    MemoryRead,
+    NumberFormat,
+    TextureFetch,
+    VertexFetch,
+)
 
 Fetcher = Callable[[Machine], Sequence[Vector]]
 
 
-def writing(fetch: Fetch, fetcher: Fetcher, one: int = FLOAT_ONE) -> Run:
+def writing(
+    fetch: TextureFetch | VertexFetch | MemoryRead, fetcher: Fetcher, one: int = FLOAT_ONE
+) -> Run:
     """Channels that the data lacks are (0, 0, 0, 1)."""
     if fetch.relative or fetch.source_relative:
         unsupported("addressing by the loop index")
