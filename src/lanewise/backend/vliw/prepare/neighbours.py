@@ -19,7 +19,7 @@ from lanewise.passes.dead_code import erase_if_unused
 
 class _Centre(NamedTuple):
     base: Value
-    index: Value
+    element: Value
     shift: Value
 
 
@@ -39,7 +39,7 @@ def share_centres(function: Function, context: PassContext) -> bool:
             shared = len({it.distance for it in neighbours}) + 2 * (centre not in present)
             for address, op, distance in neighbours if shared < 2 * len(neighbours) else ():
                 b.at(address)
-                middle = b(ops.IADD, centre.base, b(ops.SHL, centre.index, centre.shift))
+                middle = b(ops.IADD, centre.base, b(ops.SHL, centre.element, centre.shift))
                 replacements[address] = b(op, middle, b(ops.SHL, distance, centre.shift))
         for address, replacement in replacements.items():
             address.replace_uses(replacement)
