@@ -163,8 +163,9 @@ def main() -> int:
     parser.add_argument("--compiler", choices=("lanewise", "llvm"), default="lanewise")
     options = parser.parse_args()
     lists = ["opencl", options.compiler]
-    if find_target(options.target).vliw:
-        lists = ["llvm-r600"] if options.compiler == "llvm" else [*lists, "vliw"]
+    if (target := find_target(options.target)).vliw:
+        built_by_llvm = ["opencl", "llvm-r600", f"llvm-{target.family}"]
+        lists = built_by_llvm if options.compiler == "llvm" else [*lists, "vliw"]
     elif options.compiler == "llvm":
         lists.append("rocm" if llvm_build.rocm_knows(options.target) else "libclc")
     return harness.run_suite(options, find_program_tests, run_file, lists)
