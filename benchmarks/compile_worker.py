@@ -5,6 +5,7 @@ Its argument is a request in JSON. It builds code objects, and prints what it me
 
 from __future__ import annotations
 
+import gc
 import json
 import re
 import sys
@@ -42,35 +43,40 @@ def time_passes(paths: list[Path], settings: Settings) -> dict[str, float]:
     return seconds
 
 
-def cost_when_warm(paths: list[Path], settings: Settings, memory: bool) -> list[float]:
-    """The least CPU seconds of a few runs, or else the peak bytes. Neither counts clang."""
-    import gc
+def least_seconds(path: Path, settings: Settings, runs: int) -> float:
+    """Of CPU, without clang's."""
+    found = []
+    for _ in range(runs):
+        gc.collect()
+        start = time.process_time()
+        build(path, settings)
+        found.append(time.process_time() - start)
+    return min(found)
+
+
+def peak_bytes(path: Path, settings: Settings) -> int:
     import tracemalloc
 
-    build(paths[0], settings)
-    costs = []
-    for path, runs in zip(paths, (3, 1), strict=True):
-        found: list[float] = []
-        for _ in range(1 if memory else runs):
-            gc.collect()
-            if memory:
-                tracemalloc.start()
-            start = time.process_time()
-            build(path, settings)
-            seconds = time.process_time() - start
-            found.append(tracemalloc.get_traced_memory()[1] if memory else seconds)
-            tracemalloc.stop()
-        costs.append(min(found))
-    return costs
+    gc.collect()
+    tracemalloc.start()
+    builders = open_shaders(path, settings)
+    tracemalloc.reset_peak()  # Reading a file reserves far more than it touches.
+    for builder in builders.values():
+        builder()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def answer(task: str, files: list[str], entries: str = "", **options: Any) -> object:
     settings, paths = Settings.of(**options), [Path(file) for file in files]
     if task == "passes":
         return time_passes(paths, settings)
-    if task in ("time", "memory"):
-        return cost_when_warm(paths, settings, task == "memory")
-    shaders = build(paths[0], settings, entries)
+    shaders = build(paths[0], settings, entries)  # For the next two tasks, a warm-up.
+    if task == "time":
+        return [least_seconds(path, settings, 2) for path in paths]
+    if task == "memory":
+        return [peak_bytes(path, settings) for path in paths]
     return [s.stats.instructions if task == "count" else len(s.binary) for s in shaders]
 
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from lanewise.analysis.aliasing import Aliasing
 from lanewise.analysis.cost import cost_of_blocks
-from lanewise.analysis.dominators import dominator_tree
 from lanewise.analysis.induction import TripCount, trip_count
 from lanewise.analysis.known_bits import KnownBits
-from lanewise.analysis.loops import Loop, LoopForest
+from lanewise.analysis.layout import layout_of
+from lanewise.analysis.loops import Loop
 from lanewise.analysis.unrolled import Simulation, Unrolled, counted_phis, settled_test
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
@@ -76,8 +76,8 @@ def unroll_partly(function: Function, context: PassContext) -> bool:
 
 
 def _counted_loops(function: Function, context: PassContext) -> list[tuple[Loop, TripCount | None]]:
-    dominators = dominator_tree(function)
-    loops = LoopForest(dominators).loops
+    layout = layout_of(function)
+    dominators, loops = layout.dominators, layout.forest.loops
     if any(len(loop.header.preds) > 2 for loop in loops) and canonicalize_loops(function):
         return _counted_loops(function, context)
     if not loops:

@@ -101,16 +101,12 @@ class Eviction:
         needed: set[tuple[Temp, int]] = set()
         for point in range(first, len(self.points)):
             for inst in self.points[point].instructions:
-                for index, temp in enumerate((*inst.reads, *inst.writes)):
-                    if temp.vector != self._vector or temp in self._pinned:
-                        continue
-                    is_read = index < len(inst.reads)
-                    seen_at = references.setdefault(temp, [])
-                    if seen_at[-1:] != [point]:
-                        seen_at.append(point)
-                        if is_read:
-                            needed.add((temp, point))
-                    if not is_read:
+                for temp in inst.reads:
+                    if temp.vector == self._vector and self._refer(references, temp, point):
+                        needed.add((temp, point))
+                for temp in inst.writes:
+                    if temp.vector == self._vector:
+                        self._refer(references, temp, point)
                         self._store_costs[temp] = self._store_costs.get(temp, 0) + weight
         self.references[block] = references
         for temp, seen_at in references.items():
@@ -118,6 +114,16 @@ class Eviction:
                 if (temp, after) in needed and after > before + 1:
                     self._gaps.append(Gap(temp, [range(before + 1, after)], [after]))
         self._add_edges(block, range(first, len(self.points)))
+
+    def _refer(self, references: dict[Temp, list[int]], temp: Temp, point: int) -> bool:
+        """Note a reference, and tell whether it is the temp's first at this point."""
+        if temp in self._pinned:
+            return False
+        seen_at = references.setdefault(temp, [])
+        if seen_at and seen_at[-1] == point:
+            return False
+        seen_at.append(point)
+        return True
 
     def _add_edges(self, block: MBlock, points: range) -> None:
         liveness, references = self.liveness, self.references[block]
