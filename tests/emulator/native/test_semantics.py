@@ -9,7 +9,7 @@ import pytest
 from lanewise.emulator.native import compiler
 from lanewise.emulator.rounding import Rounding
 from lanewise.emulator.semantics import OPERATIONS
-from lanewise.emulator.vector import F16, F64, UNSIGNED
+from lanewise.emulator.vector import F64, UNSIGNED, is_signalling
 from tests.support.tracing import natively
 
 COUNT = 2048
@@ -60,8 +60,8 @@ def assert_agree(chosen):
                 word = UNSIGNED[ours.itemsize]
                 same = ours.view(word) == theirs.view(word)
                 if ours.dtype.kind == "f":  # Which of two NaNs survives is the host's choice.
-                    nans = sum(array != array for array in arrays)
-                    same |= (nans >= 2 - (ours.dtype == F16)) & np.isnan(ours) & np.isnan(theirs)
+                    both = np.isnan(ours) & np.isnan(theirs)
+                    same |= both & (is_signalling(ours) == is_signalling(theirs))
                 assert same.all(), (name, [array[same.argmin()] for array in arrays])
 
 
