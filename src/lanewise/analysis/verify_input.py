@@ -28,8 +28,14 @@ from lanewise.ir.attributes import (
 from lanewise.ir.nodes import Inst, Module
 from lanewise.ir.types import B32, vector_of
 
-_PIXEL_OPS = (ops.BARYCENTRIC, ops.INTERPOLATE, ops.FLAT_INPUT)
-_PIXEL_OPS += (ops.IS_HELPER, ops.DEMOTE, ops.DISCARD)
+_PIXEL_OPS = (
+    ops.BARYCENTRIC,
+    ops.INTERPOLATE,
+    ops.FLAT_INPUT,
+    ops.IS_HELPER,
+    ops.DEMOTE,
+    ops.DISCARD,
+)
 _SYSTEM_STAGES = {
     **dict.fromkeys((System.VERTEX_ID, System.INSTANCE_ID), "vertex"),
     **dict.fromkeys((System.FRAG_COORD, System.FRONT_FACING), "fragment"),
