@@ -126,7 +126,7 @@ def test_every_value_of_a_random_float_expression_is_within_its_range():
             args = rng.choices(list(values), k=len(op.arguments))
             inst = Inst(op, B32, args)
             values[inst] = ops.evaluate(
-                op, 32, [32] * len(args), [values[a] for a in args], seed % 2
+                op, 32, [32] * len(args), [values[a] for a in args], seed % 2 == 1
             )
             x, bounds = floats.to_float(values[inst], 32), ranges.of(inst)
             if math.isnan(x):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from mypy_extensions import mypyc_attr
+
 from lanewise.errors import InputError
 from lanewise.isa import operands
 from lanewise.isa.instruction import (
@@ -31,6 +33,7 @@ _TAKES_CONSTANT = (Kind.SOURCE, Kind.SCALAR_SOURCE, Kind.LITERAL)
 _PAIRS = (VCC, EXEC, FLAT_SCRATCH)
 
 
+@mypyc_attr(native_class=False)
 class EncodingError(InputError):
     """No encoding fits the instruction. `culprit` is the operand's type or the modifier's name."""
 
@@ -39,6 +42,7 @@ class EncodingError(InputError):
         self.culprit = culprit
 
 
+@mypyc_attr(native_class=False)
 class DecodingError(InputError):
     """The bytes are no instruction that Lanewise knows."""
 

@@ -55,13 +55,17 @@ class Block:
         return self.steps[0].address
 
     @property
+    def terminator(self) -> Step:
+        return self.steps[-1]
+
+    @property
     def depth(self) -> int:
         return self.loop.depth if self.loop else 0
 
     @property
     def branches_on_lanes(self) -> bool:
         """Whether its branch asks if any lane is left, which is what divergence becomes."""
-        return self.steps[-1].name.startswith("s_cbranch_exec")
+        return self.terminator.name.startswith("s_cbranch_exec")
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -105,7 +109,7 @@ class FlowGraph:
         return None
 
     def _find_loops(self) -> None:
-        # The IR's loop finder needs only `preds` and `succs` of a block.
+        # These blocks have all that the IR's loop finder reads. So mypyc must not compile it.
         dominators: DominatorTree[Any] = DominatorTree(
             self.blocks[0], lambda block: block.succs, lambda block: block.preds
         )
@@ -176,7 +180,7 @@ def _split(steps: list[Step]) -> list[Block]:
         if _jump(step) is not None or step.name in _NO_FALL_THROUGH:
             current = []
     for block in blocks.values():
-        last = block.steps[-1]
+        last = block.terminator
         after = None if last.name in _NO_FALL_THROUGH else last.address + last.size
         for address in dict.fromkeys((after, _jump(last))):
             if successor := blocks.get(address):
