@@ -94,3 +94,10 @@ def test_a_vast_array_of_resources_is_refused_on_a_chip_with_slots():
     body = "%n = system[local_id]\n%data: buffer = resource[0] %n\nstore[buffer] %data, 1"
     with pytest.raises(InputError, match="4,000,000,000 elements"):
         lanewise.compile(ir(body, heading), "cypress")
+
+
+def test_a_false_claim_of_alignment_compiles_where_offsets_count_dwords():
+    heading = f"{BUFFER}\nbinding table constant_buffer"
+    load = "%table: buffer = resource[1] 0\n%a: b32 = load[buffer offset=90 align=4] %table"
+    shader = lanewise.compile(ir(f"{RESOURCE}\n{load}\nstore[buffer] %data, %a", heading), "gfx600")
+    assert "s_buffer_load_dword" in shader.isa

@@ -79,7 +79,7 @@ def indexed_scalar_place(
     s: Selector, family: str, base: Pieces, index: Pieces, offset: int
 ) -> Place:
     constant = constant_of(index)
-    if constant is not None and offset + constant < _scalar_reach(s):
+    if constant is not None and offset + constant in range(0, _scalar_reach(s), 4):
         return Place(family, [s.scalar(base), None], [], _offset(offset + constant))
     return Place(family, [s.scalar(base), s.scalar(index)], [], _offset(offset))
 
