@@ -4,16 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lanewise.backend.gcn.mir import MBlock, MFunction, MInst, Operand, Temp, Virtual
+from lanewise.backend.gcn.mir import MBlock, MInst, Operand, Temp, Virtual
 from lanewise.isa.instruction import Imm, Label, Reg
 from lanewise.isa.listing import format_register
-
-
-def format_machine_function(function: MFunction) -> str:
-    printer, lines = MachinePrinter(), [f"function {function.name}"]
-    for block in function.blocks:
-        lines += [f"{block.label}:", *(f"  {text}" for _, text in printer.block(block))]
-    return "\n".join(lines) + "\n"
 
 
 class MachinePrinter:

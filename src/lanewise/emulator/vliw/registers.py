@@ -32,7 +32,6 @@ class Registers:
         self.shape: tuple[int, int] = launched.shape
         self.active = launched
         self._launched = launched  # No other lane is ever active.
-        self._checks = checks
         self._fresh = _UNDEFINED if checks else _UNDEFINED[0]
         self._stored: dict[int, Array] = {}  # Right in every lane, unless it is in `_unmerged`.
         self._current: dict[int, Array] = {}  # Right in the active lanes.

@@ -62,11 +62,6 @@ class Block:
     def depth(self) -> int:
         return self.loop.depth if self.loop else 0
 
-    @property
-    def branches_on_lanes(self) -> bool:
-        """Whether its branch asks if any lane is left, which is what divergence becomes."""
-        return self.terminator.name.startswith("s_cbranch_exec")
-
 
 @dataclass(eq=False, slots=True, repr=False)
 class Loop:

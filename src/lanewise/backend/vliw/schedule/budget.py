@@ -16,7 +16,6 @@ _KEPT_FOR_FETCHES = 16  # Dwords. Without them, addresses for later would crowd 
 
 class Budget:
     def __init__(self, graph: Graph, dwords: int) -> None:
-        self._tasks = graph.tasks
         self._pressure = graph.pressures(graph.tasks)
         self._limit = dwords
         self._fetched = [len(it.writes) * isinstance(it.operation, Transfer) for it in graph.tasks]
