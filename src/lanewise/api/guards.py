@@ -5,12 +5,8 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from lanewise.errors import Error, InternalError
-
-if TYPE_CHECKING:
-    pass
 
 
 @contextmanager

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lanewise.api.guards import our_fault
-from lanewise.api.settings import (
-    PathLike,
-)
+from lanewise.api.settings import PathLike
 from lanewise.api.shader import Loaded, Shader
 from lanewise.errors import InputError, Location
-
-if TYPE_CHECKING:
-    pass
 
 ELF_MAGIC = b"\x7fELF"
 
