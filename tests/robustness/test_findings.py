@@ -45,6 +45,7 @@ REFUSED = [
     ("ir", ir("%a = system[vertex_id]"), "belongs in a vertex shader"),
     ("ir", image("image_load[d2 (image, coord)] %i, 0"), "1 arguments as its coord"),
     ("llvm", 'define amdgpu_kernel void @""() {\nret void\n}', "cannot be the name"),
+    ("llvm", "!llvm.module.flags = !{i0 2}", ":1: this metadata is malformed"),
     (
         "amdil",
         f"il_ps_2_0\n; lanewise-ir 1 binding uav0 x storage_buffer count={1 << 64}",

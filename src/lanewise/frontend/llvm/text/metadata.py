@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from lanewise.errors import Location
-from lanewise.frontend.llvm.model import Node
+from lanewise.errors import InputError, Location
+from lanewise.frontend.llvm.model import MALFORMED, Node
 from lanewise.frontend.llvm.text.syntax import Parser, Symbols, spelling
 
 _POSITION = re.compile(r"line: ([1-9]\d*)(?:, column: (\d+))?(?:, scope: (!\d+))?")
@@ -31,7 +31,10 @@ class Metadata:
             text = text.removeprefix("distinct ")
             if text.startswith("!{"):
                 parser = Parser(self.symbols, text[2:], line)
-                node += parser.list_of(lambda: self.operand(parser), "}")
+                try:
+                    node += parser.list_of(lambda: self.operand(parser), "}")
+                except MALFORMED:
+                    raise InputError("this metadata is malformed", parser.location) from None
         return self._nodes[name]
 
     def operand(self, parser: Parser) -> Any:
