@@ -55,22 +55,28 @@ def test_a_long_run_starts_again_natively_from_the_first_memory(native_runs, mon
     assert native_runs and total[0] == 7 + 3 * 32 * 5000
 
 
-def test_ctrl_c_stops_an_endless_loop_and_progress_is_erased(monkeypatch):
+def test_ctrl_c_stops_an_endless_loop_and_progress_is_erased(monkeypatch, request):
+    def working():
+        return any(isinstance(thread, team._Worker) for thread in threading.enumerate())
+
     class Terminal(io.StringIO):
         def isatty(self):
             return True
 
         def flush(self):
-            if self.getvalue().endswith("stops it)") and threading.active_count() > threads:
+            if self.getvalue().endswith("stops it)") and working():
                 signal.raise_signal(signal.SIGINT)
 
-    threads, terminal = threading.active_count(), Terminal()
+    # A job that a shell starts in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    terminal = Terminal()
     monkeypatch.setattr(sys, "stderr", terminal)
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        launch("again: s_branch again", groups=4, options=Options(False, 1 << 70, (), "native"))
+        launch("again: s_branch again", groups=4, options=Options(False, 1 << 34, (), "native"))
     assert "running test: 0%" in terminal.getvalue() and terminal.getvalue().endswith("\r\x1b[K")
-    assert threading.active_count() == threads
+    assert not working()
 
 
 def test_translations_are_kept_on_disk_and_damage_is_ignored(own_cache, monkeypatch):
