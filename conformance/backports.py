@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,11 +15,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 def unpacked(name: str, packages: Sequence[str]) -> Path:
     """They are downloaded the first time. The file `version` there has the first one's."""
-    folder = cache.folder("peers") / name
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            _unpack(Path(scratch), packages).rename(folder)
-    return folder
+    return cache.tree(cache.folder("peers") / name, lambda scratch: _unpack(scratch, packages))
 
 
 def _unpack(scratch: Path, packages: Sequence[str]) -> Path:

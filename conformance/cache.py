@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import os
 import tempfile
@@ -18,6 +19,17 @@ def folder(name: str) -> Path:
     path = Path(os.environ.get("LANEWISE_CONFORMANCE_CACHE") or default) / name
     path.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def tree(place: Path, make: Callable[[Path], Path]) -> Path:
+    """The folder that `make` fills inside a scratch folder, made once however many jobs ask."""
+    if not place.exists():
+        with (place.parent / f"{place.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not place.exists():
+                with tempfile.TemporaryDirectory(dir=place.parent) as scratch:
+                    make(Path(scratch)).rename(place)
+    return place
 
 
 def cached(name: str, key: list[str], suffix: str, make: Callable[[Path], Path]) -> Path:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
-import subprocess
 import sys
-import tempfile
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -18,7 +16,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import lanewise
-from conformance import cache, executors, mesa
+from conformance import executors, mesa
+from conformance.corpus import unpacked_package
 from lanewise.api.shader import interface_of
 
 Picture = NDArray[np.uint8]
@@ -41,14 +40,7 @@ class Toy(NamedTuple):
 
 
 def find_toys(given: Path | None) -> list[Toy]:
-    top = given or cache.folder("corpus") / _PACKAGE
-    if not given and not top.exists():
-        with tempfile.TemporaryDirectory(dir=top.parent) as scratch:
-            subprocess.run(["apt-get", "download", _PACKAGE], cwd=scratch, check=True)
-            unpacked = Path(scratch, "unpacked")
-            subprocess.run(["dpkg-deb", "-x", *Path(scratch).glob("*.deb"), unpacked], check=True)
-            unpacked.rename(top)
-    folder = top / _RESOURCES
+    folder = (given or unpacked_package(_PACKAGE)) / _RESOURCES
     presets = json.loads((folder / "presets.json").read_text())["presets"]
     textures = {file: names[:4] for _, file, *names in presets}
     return [
