@@ -110,6 +110,17 @@ CASES = [
     ("missing wait", f"{RETURN_PLACE}; <~WAIT_ACK;> TEX; VFETCH R2.x___, R2.y, b160"),
     ("missing wait", f"{SCRATCH}; <~WAIT_ACK;> {RELOAD}"),
     ("missing wait", f"{IF}; {SCRATCH}; <~ELSE on; on:;> {RELOAD}; POP pop_count:1"),
+    (
+        "missing wait",
+        f"{SCRATCH}; LOOP_START_DX10 out; top:; <~WAIT_ACK;> LOOP_BREAK end; end:;"
+        f"LOOP_END top; out:; {RELOAD}",
+    ),
+    (
+        "missing wait",
+        f"LOOP_START_DX10 out; top:; {SCRATCH}; {IF}; JUMP on pop_count:1; <~WAIT_ACK;>"
+        "LOOP_BREAK end; POP pop_count:1; on:; WAIT_ACK; LOOP_BREAK end; end:;"
+        f"LOOP_END top; out:; {RELOAD}",
+    ),
     # The rest depend on the data.
     ("not the lane's own", f"{RETURN_PLACE}; WAIT_ACK; TEX; VFETCH R2.x___, R2.<z~y>, b160"),
     (

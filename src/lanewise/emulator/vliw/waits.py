@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from lanewise.codeobject.vliw.slots import RETURN_RESOURCE
 from lanewise.emulator.vliw.listing import Placed, ViolationError
 from lanewise.emulator.vliw.stack import LOOP, Frames, ways_from
-from lanewise.isa.vliw.control import Control, Export, MemoryWrite, RatWrite
+from lanewise.isa.vliw.control import Control, Export, Flow, MemoryWrite, RatWrite
 from lanewise.isa.vliw.fetch import Fetch, MemoryRead, VertexFetch
 
 _Writes = tuple[int, ...]  # Sets of bits: one for an atomic, and then one for each row.
@@ -32,7 +32,7 @@ def missing_waits(
                 problem = "missing wait: it reads what a write gives, with no WAIT_ACK in between"
                 yield ViolationError(problem, address)
         for way in filter(None, ways_from(listing, index, frames)):
-            brought = _at_depth(writes, len(way.frames))
+            brought = _along(placed.item, writes, len(way.frames))
             known = before.get(way.to, brought)
             joined = tuple(old | new for old, new in zip(known, brought, strict=True))
             if joined != before.get(way.to):
@@ -51,14 +51,25 @@ def _after(item: Control, frames: Frames, writes: _Writes) -> _Writes:
         active |= (1 << item.burst) - 1 << item.array_base + 1
     elif name in ("ELSE", "ALU_ELSE_AFTER"):
         waiting[-1], active = active, waiting[-1]
-    elif name == "LOOP_BREAK":
+    elif name.endswith("_BREAK"):
         waiting[frames.rindex(LOOP)] |= active
-        active = 0
+        active *= name != "LOOP_BREAK"  # A clause breaks only the lanes that fail its test.
     return (*waiting, active)
 
 
+def _along(item: Control, writes: _Writes, depth: int) -> _Writes:
+    """On the way to a stack of that depth: after a push, or any number of pops."""
+    name = item.opcode if isinstance(item, Flow) else ""
+    *waiting, active = writes
+    # Lanes wait in a loop's frame only once they break, and it ends only when none is active.
+    if name == "LOOP_START_DX10" and depth > len(waiting):
+        return (*waiting, 0, active)
+    if name == "LOOP_START_DX10" or (name == "LOOP_END" and depth < len(waiting)):
+        return _at_depth((*waiting, 0), depth)
+    return _at_depth(writes, depth)
+
+
 def _at_depth(writes: _Writes, depth: int) -> _Writes:
-    """After a push, or any number of pops."""
     if depth == len(writes):
         return (*writes, writes[-1])
     active = 0
