@@ -7,8 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lanewise
+from lanewise.backend.vliw import mir
+from lanewise.backend.vliw.schedule.pack import pack
 from lanewise.codeobject.vliw.program import decode_kernel
 from lanewise.errors import UnsupportedError
+from lanewise.isa.targets import find_target
 from lanewise.isa.vliw.alu import Kind
 from lanewise.isa.vliw.control import AluClause, FetchClause, Flow
 
@@ -199,3 +202,19 @@ def test_fetches_are_gathered_only_as_far_as_full_occupancy_allows():
 def test_nesting_beyond_the_limit_is_refused():
     with pytest.raises(UnsupportedError, match="nests"):
         build(nested_ifs(140), opt=0)
+
+
+@pytest.mark.parametrize("channel", range(4))
+def test_a_temporary_that_is_read_before_any_write_keeps_the_channel_it_was_read_in(channel):
+    """Or the bank swizzles, which were chosen for that channel, would clash with another read."""
+    inputs = [mir.Temp(home=(n, channel)) for n in range(3)]
+    for temp in inputs:
+        temp.register, temp.channel = temp.home
+    unwritten = [mir.Temp() for _ in range(3)]
+    parts = [mir.Part("MULADD", mir.Temp(), [*map(mir.Source, inputs)])]
+    parts += [mir.Part("FRACT", temp, [mir.Source(temp)]) for temp in unwritten]
+    straight = mir.Run([mir.Alu([part]) for part in parts])
+    pack([straight], find_target("cayman").vliw, 100)
+    for packet in straight.clauses[0].packets:
+        read = {source.value for slot in packet for source in slot.part.sources}
+        assert sum(temp.channel == channel for temp in read) <= 3  # One in each cycle.

@@ -140,8 +140,7 @@ class Draft:
         if forwarded is not None:
             return previous_result(forwarded)
         if isinstance(value, Temp):
-            if value.channel < 0:  # Nothing has written it.
-                value.channel = free_channels(value, self._preference)[0]
+            assert value.channel >= 0
             key = value.group[0], 2 * source.element + (indexed and value.is_array)
             register = self._registers.setdefault(key, len(self._registers))
             return machine.Source(Kind.GPR, register, value.channel)

@@ -36,10 +36,24 @@ _QUEUE = SpecialSource(machine.Source(machine.Kind.SPECIAL, machine.Special.LDS_
 def pack(body: list[Node], traits: Traits, dwords: int) -> None:
     """`dwords` may be live at once, or more where the order needs more."""
     liveness = Liveness(body)
+    _place_unwritten(liveness.runs)
     for run in liveness.runs:
         run.clauses = []
         if run.operations:
             _Packer(run, Graph(run, liveness), traits, dwords).run()
+
+
+def _place_unwritten(runs: list[Run]) -> None:
+    """A write chooses a temporary's channel, unless a read comes first and has to know it."""
+    written: set[Temp] = set()
+    preference = [0, 1, 2, 3]
+    for run in runs:
+        for operation in run.operations:
+            for temp in operation.arguments:
+                if temp.channel < 0 and temp not in written:
+                    temp.channel = free_channels(temp, preference)[0]
+                    preference.append(preference.pop(0))
+            written.update(operation.results)
 
 
 class _Packer:
