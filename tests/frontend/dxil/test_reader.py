@@ -1,6 +1,7 @@
 """What only DXIL has, against NumPy; its names and lines; and blobs that are damaged or refused."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lanewise import frontend
 from lanewise.api.shader import interface_of
 from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.dxil.unit import DxilUnit
+from lanewise.frontend.llvm.types import integer
 from lanewise.frontend.source import Source
 from lanewise.ir import flags, ops
 from tests.support.dxc import compile_dxil
@@ -145,3 +147,11 @@ def test_damage_is_reported_as_an_error_of_the_input(tmp_path):
         except InputError as error:
             refused += error.location is not None
     assert refused > 5
+
+
+def test_an_entry_point_with_parameters_is_refused():
+    unit = DxilUnit(Source("shader.dxil", compile_dxil(SCALE)), frontend.SourceOptions())
+    main = unit._module.named_metadata["dx.entryPoints"][0][0]
+    main.signature = replace(main.signature, members=(*main.signature.members, integer(32)))
+    with pytest.raises(InputError, match="'main' has parameters"):
+        unit.translate(*unit.entry_points())

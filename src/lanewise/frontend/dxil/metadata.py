@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
+from lanewise.errors import InputError
 from lanewise.frontend.dxil.signatures import Element, SystemValue
 from lanewise.frontend.llvm import model
 from lanewise.frontend.llvm.types import Type
@@ -86,6 +87,8 @@ class Entry:
             module.named_metadata["dx.entryPoints"][0]
         )
         assert isinstance(function, model.Function)
+        if len(function.signature.members) > 1:
+            raise InputError(f"the entry point '{name}' has parameters, which DXIL does not allow")
         self.function, self.name = function, str(name)
         inputs, outputs = (signatures or [None, None])[:2]
         self.inputs = {fields[0]: _element(*fields[1:10]) for fields in inputs or ()}
