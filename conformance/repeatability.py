@@ -25,7 +25,8 @@ from lanewise.api.compiling import open_shaders
 from lanewise.api.settings import Settings
 from lanewise.errors import Error, InternalError
 from lanewise.frontend.languages import language_of_path
-from lanewise.isa.targets import TARGETS
+from lanewise.isa.opcodes import opcode_table
+from lanewise.isa.targets import GCN_TARGETS, TARGETS
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = 10
@@ -43,7 +44,7 @@ class Build(NamedTuple):
 
 class Run(NamedTuple):
     results: dict[Build, str]
-    blocks: list[int]  # Python's live memory blocks, after each tenth of the builds.
+    blocks: list[int]  # Live memory blocks but the opcode tables', after each tenth of the builds.
     peak_megabytes: list[int]
     seconds: float
 
@@ -72,7 +73,21 @@ def result_of(build: Build) -> str:
     return "InputError: no entry point"
 
 
+def _live_blocks() -> int:
+    gc.collect()
+    return sys.getallocatedblocks()
+
+
+def _fill_opcode_tables(builds: Sequence[Build]) -> int:
+    """Returns the blocks that they take. Filled on demand, they would look like a slow leak."""
+    before = _live_blocks()
+    for name in GCN_TARGETS.keys() & {build.target for build in builds}:
+        list(opcode_table(TARGETS[name]))
+    return _live_blocks() - before
+
+
 def run_here(builds: Sequence[Build]) -> Run:
+    tables = _fill_opcode_tables(builds)
     # The answers go to a file, so that they are not taken for growth.
     blocks, peaks, began = [], [], time.process_time()
     with TemporaryDirectory() as folder, open(Path(folder, "results"), "w+") as log:
@@ -80,8 +95,7 @@ def run_here(builds: Sequence[Build]) -> Run:
             start, stop = (len(builds) * n // SAMPLES for n in (tenth, tenth + 1))
             for build in builds[start:stop]:
                 print(json.dumps(result_of(build)), file=log, flush=True)
-            gc.collect()
-            blocks.append(sys.getallocatedblocks())
+            blocks.append(_live_blocks() - tables)
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
         log.seek(0)
         results = dict(zip(builds, map(json.loads, log), strict=True))
