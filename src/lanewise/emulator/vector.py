@@ -195,6 +195,13 @@ def flush(x: Vector) -> Vector:
     return bitcast(word ^ (word & (1 << width(x) - 1) - 1) * tiny, x.dtype)
 
 
+@overridable
+def unsign_nans(x: Vector) -> Vector:
+    """Clears the sign of each NaN, which would depend on the host's choice of instructions."""
+    nans = is_nan(x)
+    return select(nans, abs(x), x) if np.count_nonzero(nans) else x
+
+
 def quiet(x: Vector) -> Vector:
     """A NaN with its quiet bit set."""
     return bitcast(bits(x) | 1 << FORMATS[x.dtype].fraction_bits - 1, x.dtype)

@@ -46,6 +46,9 @@ PROGRAMS = {
         s_setpc_b64 s[20:21]; done:""",
     "a mode from a register": """s_add_u32 s20, s8, 1; s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s20
         v_cvt_f32_u32 v4, v2; v_cvt_f64_u32 v[6:7], v2; v_fma_f64 v[6:7], v[6:7], v[6:7], v[6:7]""",
+    "the sign of a NaN": """v_or_b32 v2, 0x7fc00000, v2; v_mul_f32 v3, v2, v2
+        v_fma_f32 v4, -v3, v2, -v3; v_sub_f32 v5, 1.0, v4; v_xor_b32 v6, 0x80000000, v5
+        v_fma_f32 v7, v6, 2.0, 4.0""",
     "global atomics": """v_and_or_b32 v3, v2, 12, 2048; global_atomic_add v3, v2, s[12:13]
         global_atomic_cmpswap_x2 v[4:5], v1, v[4:7], s[16:17] glc""",
 }

@@ -58,6 +58,13 @@ def _flush(x: Value) -> Any:
     return flushed.view(x.dtype)
 
 
+@implements(vector.unsign_nans)
+def _unsign_nans(x: Value) -> Any:
+    result = select(x != x, abs(x), x)
+    result.normal, result.raw = is_normal(x), x
+    return result
+
+
 def widen_half(x: Value, dtype: Type) -> Any:
     (fraction_bits, bias), word = FORMATS[dtype], bits(x).astype(UNSIGNED[dtype.itemsize])
     size = word & 0x7FFF
@@ -128,7 +135,7 @@ def _fma(
     wide = any(isinstance(x, Value) and x.wide for x in (*terms, scale))
     a, b, c = (f.value(x, wide=wide) for x in terms)
     if a.dtype != F16 and mode is Rounding.NEAREST and scale is None:
-        return f.intrinsic("fma", a, b, c)
+        return f.intrinsic("fma", a.as_operand(), b.as_operand(), c.as_operand())
     scales = [] if scale is None else [f.value(scale, I32, wide)]
     return f.call(_unusual_fma, mode, a, b, c, *scales, inline=a.dtype == F16 and f.inlines)[0]
 

@@ -79,7 +79,7 @@ def _arithmetic(ufunc: np.ufunc, a: Value, b: Value) -> Any:
     for x, other in ((a, b), (b, a)):
         if opcode == "mul" and other.known == _ONES[a.dtype]:  # LLVM would leave a NaN signalling.
             return np.where(x != x, vector.quiet(x), x)
-    return _binary(f"f{opcode}", a, b)
+    return _binary(f"f{opcode}", a.as_operand(), b.as_operand())
 
 
 @_ufunc(np.floor_divide, np.remainder)

@@ -51,7 +51,7 @@ def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
 class Value(Traced):
     """One for each lane if `wide`, and else one for the whole wave."""
 
-    __slots__ = ("bound", "dtype", "f", "known", "name", "normal", "viewed", "wide")
+    __slots__ = ("bound", "dtype", "f", "known", "name", "normal", "raw", "viewed", "wide")
 
     def __init__(self, f: Any, dtype: Type, wide: bool, name: str) -> None:
         self.f: Function = f
@@ -61,6 +61,7 @@ class Value(Traced):
         self.known: int | None = None  # The bits of a constant that is the same in every lane.
         self.bound: int | None = None  # An integer is from zero to this.
         self.normal = False  # Seen as a float, it is never denormal.
+        self.raw: Value | None = None  # The same floats, before NaNs lost their signs.
         self.viewed: Value | None = None  # The same bits, as they were first typed.
 
     @property
@@ -93,6 +94,11 @@ class Value(Traced):
             view = self.f.emit(wanted, self.wide, f"bitcast {origin} to {name}")
         view.viewed, view.normal = origin, self.normal
         return view
+
+    def as_operand(self) -> Value:
+        """For arithmetic, whose own NaNs lose their signs: a chain then pays only at its end."""
+        raw = (self if self.viewed is None else self.viewed).raw
+        return raw if raw is not None and raw.dtype == self.dtype else self
 
     def take(self, lanes: Vector, axis: int) -> Vector:
         return IMPLEMENTATIONS[np.take](self, lanes)

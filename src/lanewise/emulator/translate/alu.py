@@ -216,6 +216,7 @@ def _finishing(step: Step, denormals: Denormals, dtype: Type) -> list[Filter]:
         filters.append(vector.flush)
     if step.modifiers.get("clamp"):
         filters.append(_clamp_nan_to_zero if step.mode.clamps_nan_to_zero else _clamp)
+    filters.append(vector.unsign_nans)
     if dtype.itemsize == 2:
         return [*filters, lambda x: x.view(U16).astype(U32)]
     return [*filters, lambda x: x.view(UNSIGNED[dtype.itemsize])]

@@ -302,7 +302,7 @@ READ_AS: dict[str, Function] = {
 
 
 def as_dword(letter: str, x: Vector) -> Vector:
-    return bits(flush(x)) if letter == "f" else cast(x, U32)
+    return bits(vector.unsign_nans(flush(x))) if letter == "f" else cast(x, U32)
 
 
 def modified(x: Vector, omod: int, clamp: bool) -> Vector:
