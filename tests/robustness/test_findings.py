@@ -1,5 +1,6 @@
 """The smallest input for each kind of fault that the fuzzer has found."""
 
+import re
 import struct
 
 import numpy as np
@@ -82,12 +83,24 @@ def test_a_kernel_that_is_longer_than_the_code_is_damage():
         lanewise.load(binary.replace(symbol, struct.pack("<QQ", size.entry, 1 << 40)))
 
 
-def test_an_argument_is_read_from_any_byte():
+@pytest.mark.parametrize("target", ["gfx1030", "cypress"])
+def test_an_argument_is_read_from_any_byte(target):
     heading = f"{BUFFER}\nbinding bytes value size=16"
     body = f"{RESOURCE}\n%a: b64 = load[argument align=1] 19\nstore[buffer] %data, %a"
     data, given = np.zeros(8, np.uint8), np.arange(16, dtype=np.uint8)
-    lanewise.compile(ir(body, heading), opt=0).run({"data": data, "bytes": given}, local=1)
+    lanewise.compile(ir(body, heading), target, opt=0).run({"data": data, "bytes": given}, local=1)
     assert data.tolist() == list(range(3, 11))
+
+
+def test_an_offset_into_the_arguments_wraps():
+    body = f"{RESOURCE}\n%a: b64 = load[argument] 4294967295\nstore[buffer] %data, %a"
+    assert re.search(r"s_mov_b32 s\d+, -4\n", lanewise.compile(ir(body, BUFFER)).isa)
+
+
+def test_a_vliw_chip_refuses_the_number_of_a_wave():
+    body = f"{RESOURCE}\n%wave = system[wave_id]\nstore[buffer] %data, %wave"
+    with pytest.raises(InputError, match="no wave operations, such as `wave_id`"):
+        lanewise.compile(ir(body, BUFFER), "cypress")
 
 
 def test_a_vast_array_of_resources_is_refused_on_a_chip_with_slots():

@@ -44,13 +44,14 @@ class Arguments:
     def at(self, offset: int, dwords: int) -> Virtual:
         """The temps that hold the argument segment from a dword-aligned offset on."""
         first = offset // 4
-        for index in range(first, first + dwords):
+        indices = [index % (1 << 30) for index in range(first, first + dwords)]  # Offsets wrap.
+        for index in indices:
             if index not in self._dwords:
                 self._dwords[index] = temp = Temp(False)
                 temp.recipe = 4 * index
         if dwords in SCALAR_LOADS and first % min(dwords, 4) == 0:
-            self._tuple_interiors.update(range(first + 1, first + dwords))
-        return Virtual(self._dwords[index] for index in range(first, first + dwords))
+            self._tuple_interiors.update(indices[1:])
+        return Virtual(self._dwords[index] for index in indices)
 
     def hidden_argument(self, kind: System | Space, axis: int = 0) -> HiddenArgument:
         name, offset, size = _HIDDEN[kind]

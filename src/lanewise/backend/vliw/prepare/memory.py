@@ -191,8 +191,15 @@ class _Lowering:
 
     def _constants(self, buffer: int, start: int, size: int) -> list[Value]:
         b = self.b
-        if start % 4:
-            return [b(ops.LSHR, _cached(b, buffer, start), start % 4 * 8)]
+        if skipped := start % 4:
+            dwords = []
+            for at in range(0, size, 4):
+                dword = b(ops.LSHR, _cached(b, buffer, start + at), 8 * skipped)
+                if skipped + size - at > 4:
+                    rest = b(ops.SHL, _cached(b, buffer, start + at + 4), 32 - 8 * skipped)
+                    dword = b(ops.OR, dword, rest)
+                dwords.append(dword)
+            return dwords
         zeros = self._upper_halves if buffer == slots.ARGUMENT_BUFFER else set()
         return [
             const(B32, 0) if byte in zeros else _cached(b, buffer, byte)

@@ -33,6 +33,8 @@ def _missing_everywhere(inst: Inst) -> str | None:
         return f"call stack, so cannot run the recursive function `{how.name}`"
     if op in _ACROSS_A_WAVE:
         return f"wave operations, such as `{op}`"
+    if op is ops.SYSTEM and how.kind is System.WAVE_ID:
+        return "wave operations, such as `wave_id`"
     if op is ops.CLOCK:
         return "clock for a shader to read"
     if op.reads and writes_memory(inst) and inst.type is not B32:
