@@ -53,6 +53,13 @@ def relocatable():
     return build(SOURCE, "-cl-kernel-arg-info", "-gline-tables-only")
 
 
+def test_a_line_table_in_a_form_that_cannot_be_read_is_left_out(relocatable):
+    line_strp, strx1 = b"\x01\x01\x1f", b"\x01\x01\x25"  # The form of each directory's path.
+    loaded = read_code_object(relocatable.replace(line_strp, strx4), "k")
+    assert len(loaded.kernels) == 1
+    assert not loaded.lines
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_arguments_lines_and_references(relocatable, linked, tmp_path):
     loaded = read_code_object(link(relocatable, tmp_path) if linked else relocatable, "k")

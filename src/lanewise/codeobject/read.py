@@ -26,11 +26,13 @@ from lanewise.codeobject.notes import (
 )
 from lanewise.codeobject.program import Input, Kernel
 from lanewise.errors import InputError, Location, UnsupportedError
+from lanewise.interface_faults import MAX_ARGUMENT_BYTES
 from lanewise.isa.occupancy import extra_sgprs
 from lanewise.isa.targets import TARGETS, Target
 
 _HEADER_BYTES = 64
 _ELF32 = 1
+_MAX_SEGMENT_BYTES = MAX_ARGUMENT_BYTES + 1024  # Hidden arguments follow the others.
 _VERSIONS = {abi: version for version, abi in ABI_OF_VERSION.items()}
 
 # A generic target runs on a whole family, and is read as the chip with the fewest features.
@@ -40,13 +42,17 @@ _GENERIC = {0x51: "gfx900", 0x52: "gfx1010", 0x53: "gfx1030", 0x54: "gfx1102", 0
 _DAMAGE = (
     *(ELFError, DWARFError, ConstructError, msgpack.UnpackException, struct.error, OSError),
     *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, AssertionError),
-    *(MemoryError, RecursionError),
+    *(MemoryError, RecursionError, NotImplementedError),
 )
 
 
 def read_code_object(file: bytes, name: str) -> CodeObject:
     try:
-        return _read(file, name)
+        code = _read(file, name)
+        for loaded in code.kernels:
+            if loaded.argument_bytes > _MAX_SEGMENT_BYTES:
+                raise ValueError(f"a kernel claims {loaded.argument_bytes:,} bytes of arguments")
+        return code
     except InputError as error:
         raise type(error)(error.message, Location(name)) from None
     except _DAMAGE as error:
