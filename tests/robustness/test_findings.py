@@ -43,6 +43,7 @@ REFUSED = [
     ("ir", ir(heading="interface main stage=vertex"), "has a wiring"),
     ("ir", ir(heading="binding n value size=-4"), "'n' lies outside"),
     ("ir", ir(heading="binding n value layout=scalar(float7)"), "unknown scalar"),
+    ("ir", ir("%a = system[lane_id axis=1]"), "axis"),
     ("ir", ir("%a = system[vertex_id]"), "belongs in a vertex shader"),
     ("ir", image("image_load[d2 (image, coord)] %i, 0"), "1 arguments as its coord"),
     ("llvm", 'define amdgpu_kernel void @""() {\nret void\n}', "cannot be the name"),
@@ -54,6 +55,7 @@ REFUSED = [
     ),
     ("assembly", f".p2align {LONG}", "too many digits"),
     ("assembly", metadata(".max_flat_workgroup_size: 0"), "workgroup size is impossible"),
+    ("assembly", KERNEL.replace(".end_", f".amdhsa_kernarg_size {1 << 31}\n.end_"), "arguments"),
 ]
 
 

@@ -125,6 +125,14 @@ class System(StrEnum):
     SAMPLE_MASK = "sample_mask"
 
 
+# The others have one.
+SYSTEM_AXES = {
+    **dict.fromkeys((System.LOCAL_ID, System.GROUP_ID, System.GROUP_SIZE), 3),
+    **dict.fromkeys((System.GROUP_COUNT, System.GLOBAL_OFFSET), 3),
+    System.FRAG_COORD: 4,
+}
+
+
 class SystemValue(NamedTuple):
     kind: System
     axis: int = 0

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from lanewise.interface import Dimension
 from lanewise.ir import ops, signatures
-from lanewise.ir.attributes import Space, System
+from lanewise.ir.attributes import SYSTEM_AXES, Space
 from lanewise.ir.nodes import Function, Inst
 from lanewise.ir.ops import Op
 from lanewise.ir.signatures import ATOMIC_OPS, ATTRIBUTE_TYPES
@@ -124,7 +124,7 @@ def _check_space_cast(inst: Inst) -> Iterator[str]:
 
 
 def _check_system(inst: Inst) -> Iterator[str]:
-    if not 0 <= inst.attr.axis <= (3 if inst.attr.kind is System.FRAG_COORD else 2):
+    if not 0 <= inst.attr.axis < SYSTEM_AXES.get(inst.attr.kind, 1):
         yield "has no such axis"
 
 
