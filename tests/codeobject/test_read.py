@@ -55,7 +55,7 @@ def relocatable():
 
 def test_a_line_table_in_a_form_that_cannot_be_read_is_left_out(relocatable):
     line_strp, strx1 = b"\x01\x01\x1f", b"\x01\x01\x25"  # The form of each directory's path.
-    loaded = read_code_object(relocatable.replace(line_strp, strx4), "k")
+    loaded = read_code_object(relocatable.replace(line_strp, strx1), "k")
     assert len(loaded.kernels) == 1
     assert not loaded.lines
 
