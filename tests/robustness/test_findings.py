@@ -1,4 +1,4 @@
-"""The smallest input for each kind of fault that the fuzzer has found."""
+"""The smallest input for each kind of fault that fuzzing, or a sweep of the IR's ops, has found."""
 
 import re
 import struct
@@ -43,6 +43,8 @@ REFUSED = [
     ("ir", ir(heading="interface main stage=vertex"), "has a wiring"),
     ("ir", ir(heading="binding n value size=-4"), "'n' lies outside"),
     ("ir", ir(heading="binding n value layout=scalar(float7)"), "unknown scalar"),
+    ("ir", ir("%a: b8 = atomic[shared operation=add] 0, 1"), "needs 32 or 64 bits"),
+    ("ir", ir("%a: b64 = space_cast[argument generic] 0"), "cannot cast a pointer"),
     ("ir", ir("%a = system[lane_id axis=1]"), "axis"),
     ("ir", ir("%a = system[vertex_id]"), "belongs in a vertex shader"),
     ("ir", image("image_load[d2 (image, coord)] %i, 0"), "1 arguments as its coord"),
@@ -97,6 +99,32 @@ def test_an_argument_is_read_from_any_byte(target):
 def test_an_offset_into_the_arguments_wraps():
     body = f"{RESOURCE}\n%a: b64 = load[argument] 4294967295\nstore[buffer] %data, %a"
     assert re.search(r"s_mov_b32 s\d+, -4\n", lanewise.compile(ir(body, BUFFER)).isa)
+
+
+def test_the_hardware_has_no_cosine_of_doubles():
+    body = "%a: b64 = load[buffer] %data\n%b = cos_turns %a\nstore[buffer] %data, %b"
+    with pytest.raises(InputError, match="no `cos_turns` of doubles"):
+        lanewise.compile(ir(f"{RESOURCE}\n{body}", BUFFER))
+
+
+@pytest.mark.parametrize(
+    ("operation", "expected"), [("smin", -5), ("smax", 3), ("umin", 3), ("umax", -5)]
+)
+def test_a_wide_atomic_in_private_memory(operation, expected):
+    body = f"""{RESOURCE}
+        %a: b64 = load[buffer] %data
+        %b: b64 = load[buffer offset=8] %data
+        %array = address[$array]
+        %zero = system[local_id]
+        %p = ptradd %array, %zero
+        store[private] %p, %a
+        %old: b64 = atomic[private operation={operation}] %p, %b
+        %new: b64 = load[private] %p
+        store[buffer] %data, %new, %old"""
+    data = np.array([3, -5], np.int64)
+    shader = lanewise.compile(ir(body, f"{BUFFER}\nvariable $array private 16"), opt=0)
+    shader.run({"data": data}, local=1)
+    assert data.tolist() == [expected, 3]
 
 
 def test_a_vliw_chip_refuses_the_number_of_a_wave():

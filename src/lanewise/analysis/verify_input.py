@@ -22,6 +22,8 @@ from lanewise.ir.attributes import (
     Output,
     OutputKind,
     Slot,
+    Space,
+    SpaceCast,
     System,
     SystemValue,
 )
@@ -88,6 +90,11 @@ def _faults(inst: Inst, stage: str) -> Iterator[str]:
     if isinstance(attr, Access):
         if not -(1 << 31) <= attr.offset < 1 << 32:
             yield "has an offset of more than 32 bits"
+        if inst.op is ops.ATOMIC and min(inst.type.size, attr.align) < 4:
+            yield "needs 32 or 64 bits, aligned to 4 bytes at least"
+    elif isinstance(attr, SpaceCast):
+        if Space.BUFFER in attr or Space.ARGUMENT in attr:
+            yield "cannot cast a pointer into a buffer or the arguments"
     elif isinstance(attr, ImageAccess):
         yield from _image_faults(inst, attr)
     elif isinstance(attr, SystemValue):

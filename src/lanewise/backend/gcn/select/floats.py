@@ -15,6 +15,7 @@ from lanewise.backend.gcn.select.modifiers import (
     vector_op,
 )
 from lanewise.backend.gcn.select.selector import Handlers, Selector
+from lanewise.errors import UnsupportedError
 from lanewise.ir import ops
 from lanewise.ir.flags import CONTRACT, NO_NAN, NO_SIGNED_ZERO
 from lanewise.ir.nodes import Const, Inst, Value, float_const
@@ -46,6 +47,7 @@ _STEMS = {
     machine.CUBE_T: "cubetc",
     machine.CUBE_MAJOR: "cubema",
 }
+_NOT_FOR_DOUBLES = (ops.EXP2, ops.LOG2, ops.SIN_TURNS, ops.COS_TURNS)
 _OUTPUT_SCALES = {2.0: 1, 4.0: 2, 0.5: 3}
 _NO_OUTPUT_MODIFIERS = frozenset({"clamp", "dpp_ctrl"})
 
@@ -55,6 +57,8 @@ def _arithmetic(s: Selector, inst: Inst) -> Pieces:
         return _scalar_arithmetic(s, inst)
     if inst.op is ops.FSUB and inst.type is B64:
         return vector_op(s, "v_add_f64", *inst.args, neg=2)
+    if inst.op in _NOT_FOR_DOUBLES and inst.type is B64:
+        raise UnsupportedError(f"{s.target} has no `{inst.op}` of doubles", inst.location)
     fused = _scaled_output(s, inst) or _mixed_precision(s, inst) or fuse_vector(s, inst)
     stem = "mad" if _may_round_twice(s, inst) else _STEMS[inst.op]
     return fused or vector_op(s, f"v_{stem}_f{inst.type.bits}", *inst.args)
