@@ -158,6 +158,19 @@ def test_each_lane_gets_its_own_answer_from_an_atomic(kernel):
     assert sorted(tickets) == list(range(96))
 
 
+def test_a_read_of_scratch_stays_behind_the_wait_of_an_atomic():
+    oracles.program("clang-22")
+    source = """kernel void k(global uint *totals, uint n) {
+        uint v = 0;
+        if (v < n) { v += 5; atomic_xor(totals + 1, atomic_inc(totals) * 77); }
+        ((private uchar *)&v)[n & 3] = v;
+        totals[2] = v;
+    }"""
+    totals = np.array([1, 0, 0], np.uint32)
+    run(lanewise.compile(source, "cypress", language="opencl", opt=0), [totals, 1], 1, 1)
+    assert totals.tolist() == [2, 77, 0x505]
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "shape", "scratch"),
     [

@@ -89,7 +89,7 @@ def _rat_write(s: Selector, inst: Inst) -> None:
 
 def _rat_atomic(s: Selector, inst: Inst) -> Pieces:
     _rat_write(s, inst)
-    s.emit(wait_for_writes(mir.GLOBAL))
+    s.emit(wait_for_writes(mir.GLOBAL | mir.SCRATCH))  # Later reads of scratch rely on it too.
     how, index = Fetch(RETURN_RESOURCE + inst.attr.number, 4), s.in_register(s.atom(inst.args[5]))
     return _vertex_fetch(s, how, index, reads=mir.GLOBAL, writes=0)
 
