@@ -112,6 +112,11 @@ CASES = [
     ("missing wait", f"{IF}; {SCRATCH}; <~ELSE on; on:;> {RELOAD}; POP pop_count:1"),
     (
         "missing wait",
+        f"{SCRATCH}; {IF}; JUMP other; WAIT_ACK; other:; ELSE on pop_count:1; <~WAIT_ACK;>"
+        f"POP pop_count:1; on:; {RELOAD}",
+    ),
+    (
+        "missing wait",
         f"{SCRATCH}; LOOP_START_DX10 out; top:; <~WAIT_ACK;> LOOP_BREAK end; end:;"
         f"LOOP_END top; out:; {RELOAD}",
     ),

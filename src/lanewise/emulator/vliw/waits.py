@@ -31,8 +31,11 @@ def missing_waits(
             if _awaited(fetch) & writes[-1]:
                 problem = "missing wait: it reads what a write gives, with no WAIT_ACK in between"
                 yield ViolationError(problem, address)
-        for way in filter(None, ways_from(listing, index, frames)):
-            brought = _along(placed.item, writes, len(way.frames))
+        onward, jump = ways_from(listing, index, frames)
+        for way, carried in ((onward, writes), (jump, _on_jumping(placed.item, writes))):
+            if way is None:
+                continue
+            brought = _along(placed.item, carried, len(way.frames))
             known = before.get(way.to, brought)
             joined = tuple(old | new for old, new in zip(known, brought, strict=True))
             if joined != before.get(way.to):
@@ -55,6 +58,12 @@ def _after(item: Control, frames: Frames, writes: _Writes) -> _Writes:
         waiting[frames.rindex(LOOP)] |= active
         active *= name != "LOOP_BREAK"  # A clause breaks only the lanes that fail its test.
     return (*waiting, active)
+
+
+def _on_jumping(item: Control, writes: _Writes) -> _Writes:
+    """A JUMP or an ELSE is taken only when no lane is active."""
+    skips = isinstance(item, Flow) and item.opcode in ("JUMP", "ELSE")
+    return (*writes[:-1], 0) if skips else writes
 
 
 def _along(item: Control, writes: _Writes, depth: int) -> _Writes:
