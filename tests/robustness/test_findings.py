@@ -14,6 +14,7 @@ from lanewise.errors import InputError, InternalError
 LONG = "9" * 5000
 BUFFER = "binding data storage_buffer writable"
 RESOURCE = "%data: buffer = resource[0] 0"
+VAST_SLOT = f"{{format: 1, entry: k, bindings: [{{name: b, kind: sampler, slot: [0, {1 << 70}]}}]}}"
 KERNEL = """
 k: s_endpgm
 .rodata
@@ -55,6 +56,8 @@ REFUSED = [
         f"il_ps_2_0\n; lanewise-ir 1 binding uav0 x storage_buffer count={1 << 64}",
         "too large",
     ),
+    ("assembly", metadata(f".lanewise_interface: {VAST_SLOT}"), "over 64 bits"),
+    ("assembly", f"s_waitcnt vmcnt(0){'x' * 100_000}", "must be counts"),
     ("assembly", f".p2align {LONG}", "too many digits"),
     ("assembly", metadata(".max_flat_workgroup_size: 0"), "workgroup size is impossible"),
     ("assembly", KERNEL.replace(".end_", f".amdhsa_kernarg_size {1 << 31}\n.end_"), "arguments"),

@@ -20,7 +20,7 @@ _IGNORED = re.compile(
     r"|target|amdgcn_target|amdhsa_code_object_version)"
 )
 _SIZES = {".byte": 1, ".short": 2, ".long": 4, ".int": 4, ".quad": 8}
-_RELATIVE = re.compile(rf"({SYMBOL})@rel32@(lo|hi)([-+]\d+)?")
+_RELATIVE = re.compile(rf"(?<![\w.$])({SYMBOL})@rel32@(lo|hi)([-+]\d+)?")
 MAX_DATA_BYTES = 256 << 20
 MAX_RAW_BYTES = 1 << 20  # Of data among instructions, where each word becomes one.
 _CODE, _CONSTANTS, _UNLOADED = range(3)

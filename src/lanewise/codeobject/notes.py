@@ -8,14 +8,17 @@ from typing import Any
 
 import msgpack
 
-from lanewise.errors import Location
+from lanewise.errors import InputError, Location
 
 METADATA_NOTE = ("AMDGPU", 32)
 LANEWISE_NOTE = ("Lanewise", 0x4C57)
 
 
 def pack(document: dict[str, Any]) -> bytes:
-    packed: bytes = msgpack.packb(document, unicode_errors="surrogateescape")
+    try:
+        packed: bytes = msgpack.packb(document, unicode_errors="surrogateescape")
+    except OverflowError:
+        raise InputError("a number in the interface or the metadata has over 64 bits") from None
     return packed
 
 

@@ -70,7 +70,7 @@ DEPENDENCY_COUNTERS = {
     "va_sdst": (9, 3),
     "va_vdst": (12, 4),
 }
-_CALL = re.compile(r"(\w+)\s*\(([^()]*)\)[\s|&,]*")
+_CALL = re.compile(r"\b(\w+)\s*\(([^()]*)\)[\s|&,]*")
 
 
 def dependency_wait(counts: dict[str, int], target: Target) -> int:
@@ -139,7 +139,7 @@ def parse_calls(text: str) -> dict[str, list[str]]:
     """`a(1) b(2, 3)` as each name's arguments. Raises ValueError, as the other parsers here do."""
     if _CALL.sub("", text).strip() or not text:
         raise ValueError("is not understood")
-    return {name: re.split(r"\s*,\s*", inside.strip()) for name, inside in _CALL.findall(text)}
+    return {name: [*map(str.strip, inside.split(","))] for name, inside in _CALL.findall(text)}
 
 
 def parse_immediate(text: str, target: Target) -> int:

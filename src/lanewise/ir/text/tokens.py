@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     |(?P<number>-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d*)?(?:e[-+]?\d+)?)(?!\w)|-inf)
     |(?P<word>{_WORD}|{_STRING}(?:\.\d+)?)
     |(?P<comment>;.*)
-    |(?P<mark>->|\S)""",
+    |(?P<mark>->|\d+|\S)""",
     re.VERBOSE | re.ASCII,
 )
 _BARE = re.compile(_WORD, re.ASCII)

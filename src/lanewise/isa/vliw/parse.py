@@ -54,7 +54,7 @@ class _Line:
     """Operands have commas between them, and modifiers follow with spaces."""
 
     def __init__(self, text: str) -> None:
-        self.name, *self.words = re.sub(r"\s*,\s*", ", ", text).split() or [""]
+        self.name, *self.words = ", ".join(map(str.strip, text.split(","))).split() or [""]
         self.taken = 0
         self.current = ""
         self.more = True  # Whether a comma, or the mnemonic, promises another operand.
