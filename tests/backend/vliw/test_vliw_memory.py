@@ -158,6 +158,19 @@ def test_each_lane_gets_its_own_answer_from_an_atomic(kernel):
     assert sorted(tickets) == list(range(96))
 
 
+def test_scratch_is_seen_to_be_awaited_after_a_loop_with_two_exits():
+    oracles.program("clang-22")
+    source = """kernel void k(global uint *data, uint n) {
+        uint kept[12] = {data[0], 1, 2, 3};
+        for (uint i = 0; i < n; i++)
+            if (kept[data[i + 1]] == 2) { data[0] = kept[3]; return; }
+        data[1] = 9;
+    }"""
+    data = np.array([7, 1, 2], np.uint32)
+    run(lanewise.compile(source, "caicos", language="opencl", opt=0), [data, 2], 1, 1)
+    assert data.tolist() == [3, 1, 2]
+
+
 def test_a_read_of_scratch_stays_behind_the_wait_of_an_atomic():
     oracles.program("clang-22")
     source = """kernel void k(global uint *totals, uint n) {

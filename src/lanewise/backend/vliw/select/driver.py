@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from lanewise.analysis import nesting
 from lanewise.backend.vliw.mir import (
+    SCRATCH,
     Alu,
     If,
     Leave,
@@ -22,6 +23,8 @@ from lanewise.backend.vliw.mir import (
 )
 from lanewise.backend.vliw.select.conditions import predicate
 from lanewise.backend.vliw.select.families import HANDLERS
+from lanewise.backend.vliw.select.memory import wait_for_writes
+from lanewise.backend.vliw.select.scratch import reads_back_fixed_rows
 from lanewise.backend.vliw.select.selector import Selector, as_sources, dwords_of
 from lanewise.backend.vliw.select.stages import begin
 from lanewise.backend.vliw.state import Compilation
@@ -44,6 +47,8 @@ class _Walk:
         self._selector = selector
         self._goal = Temp("goal")
         self._carriers: dict[Inst, list[Temp]] = {}
+        # A test of the goal joins paths that the IR kept apart, and each must be seen to wait.
+        self._may_owe_a_wait = reads_back_fixed_rows(selector.whole)
 
     def body(self, statements: list[nesting.Statement], ends_loop: bool) -> list[Node]:
         """`ends_loop` says that the innermost loop repeats after these statements."""
@@ -72,6 +77,8 @@ class _Walk:
                     for move in otherwise:
                         self._move(move)
                     otherwise = []
+                if isinstance(it.test, int) and self._may_owe_a_wait:
+                    s.emit(wait_for_writes(SCRATCH))
                 s.emit(Alu([self._test(it.test, holds)]))
                 run.has_test = True
                 last = ends_loop and not pending

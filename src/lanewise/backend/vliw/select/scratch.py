@@ -38,6 +38,14 @@ def reload(whole: Compilation, offset: int, temp: Temp) -> list[Operation]:
     return [*waits, _read(whole, offset // ROW_BYTES, [], [temp])]
 
 
+def reads_back_fixed_rows(whole: Compilation) -> bool:
+    """Whether the program fetches a row at a constant place, which a checker can follow."""
+    return _reads_by_fetch(whole) and any(
+        inst.op is machine.SCRATCH_READ and not isinstance(inst.args[0], Inst)
+        for inst in whole.module.entry.instructions()
+    )
+
+
 def _reads_by_fetch(whole: Compilation) -> bool:
     """R600 reads with an instruction of the control-flow program, in order with the writes."""
     traits = whole.options.target.vliw
