@@ -104,6 +104,13 @@ def test_an_offset_into_the_arguments_wraps():
     assert re.search(r"s_mov_b32 s\d+, -4\n", lanewise.compile(ir(body, BUFFER)).isa)
 
 
+def test_a_descriptor_of_the_wrong_size_does_not_crash_a_run():
+    listing = lanewise.compile(ir(f"{RESOURCE}\nstore[buffer] %data, 1", BUFFER), "cypress").isa
+    assert "size: 16" in listing
+    _, finding = attempt(READERS["assembly"].read(listing.replace("size: 16", "size: 5").encode()))
+    assert finding is None
+
+
 def test_the_hardware_has_no_cosine_of_doubles():
     body = "%a: b64 = load[buffer] %data\n%b = cos_turns %a\nstore[buffer] %data, %b"
     with pytest.raises(InputError, match="no `cos_turns` of doubles"):

@@ -48,6 +48,6 @@ def _descriptor(binding: Binding, element: int, segment: bytes, memory: Memory) 
         DESCRIPTOR_BYTES[binding.kind],
     )
     if binding.count is None:
-        return contents
+        return contents[:size].ljust(size, b"\0")
     table = int.from_bytes(contents, "little")
     return memory.read(table + size * element, size) if table else bytes(size)
