@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from math import gcd
+from math import gcd, lcm
 from typing import NamedTuple
 
 from lanewise.ir import ops
@@ -59,6 +59,17 @@ def linear(*values: Value, extension: Op | None = None) -> Sum:
         else:
             terms[value, widened] = terms.get((value, widened), 0) + scale
     return Sum({term: scale for term, scale in terms.items() if scale}, constant)
+
+
+def exact_stride(*values: Value) -> int:
+    """What the sum's terms are a multiple of, going only by the steps that cannot wrap."""
+    return gcd(*linear(*values, extension=ops.SEXT).terms.values())
+
+
+def wrapping_stride(*values: Value) -> int:
+    """A step that wraps keeps only powers of two: `3 * x` can be any number."""
+    stride = gcd(*linear(*values).terms.values())
+    return lcm(stride & -stride, exact_stride(*values))
 
 
 def _parts(value: Value, widened: Op | None) -> list[tuple[Value, int]]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.analysis.known_bits import KnownBits
-from lanewise.analysis.linear import Address, address_of, split_pointer
+from lanewise.analysis.linear import Address, address_of, split_pointer, wrapping_stride
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
@@ -136,9 +136,10 @@ def _positions(variable: Variable, access: Inst, address: Address, bits: KnownBi
         ends = (facts.umin, facts.umax) if extension is ops.ZEXT else (facts.smin, facts.smax)
         low += min(end * scale for end in ends)
         high += max(end * scale for end in ends)
-    if high - low >= 1 << 31:
-        low, high = 0, variable.size
     stride, first = address.stride, address.offset
+    if max(-low, high) >= 1 << 31:
+        low, high = 0, variable.size
+        stride = wrapping_stride(*split_pointer(access.args[0])[1])
     if stride < access.attr.align and access.attr.align % stride == 0:
         stride, first = access.attr.align, 0
     low = max(low, 0)

@@ -7,7 +7,7 @@ from functools import reduce
 from math import gcd
 from typing import NamedTuple
 
-from lanewise.analysis.linear import Sum, linear, split_pointer
+from lanewise.analysis.linear import exact_stride, linear, split_pointer, wrapping_stride
 from lanewise.backend.vliw.prepare.dwords import add, replace_load, size_of, stored_dwords
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -15,6 +15,7 @@ from lanewise.ir.nodes import Inst, Value, const
 from lanewise.ir.types import B32
 
 ROW_BYTES = 16
+_FAR_ROW = 1 << 16
 
 
 class Place(NamedTuple):
@@ -46,22 +47,23 @@ def by_dwords(
     access.erase()
 
 
-def _sum_of(access: Inst) -> Sum:
+def _addends(access: Inst) -> list[Value]:
     root, offsets = split_pointer(access.args[0])
-    terms, constant = linear(*offsets, *[root] * (root.op is not ops.ADDRESS))
-    return Sum(terms, constant + access.attr.offset)
+    return offsets if root.op is ops.ADDRESS else [*offsets, root]
 
 
 def row_bytes(accesses: Iterable[Inst], widest: int) -> int:
     """The most, dividing `widest`, that leaves each access at a fixed dword of its row."""
     for access in accesses:
-        stride = gcd(*_sum_of(access).terms.values())
+        stride = wrapping_stride(*_addends(access))
         widest = gcd(widest, max(access.attr.align, 4) if stride % 4 else stride)
     return widest
 
 
 def locate(b: Builder, access: Inst, stride: int) -> Place:
-    terms, constant = _sum_of(access)
+    addends = _addends(access)
+    terms, constant = linear(*addends)
+    constant += access.attr.offset
     if any(scale % stride for scale in terms.values()):
         address = add(b, access.args[0], access.attr.offset)
         shift = b(ops.SHL, address, 3) if access.attr.align < 4 else const(B32, 0)
@@ -72,6 +74,12 @@ def locate(b: Builder, access: Inst, stride: int) -> Place:
     ]
     index = reduce(lambda x, y: b(ops.IADD, x, y), parts) if parts else const(B32, 0)
     row, byte = divmod(constant, stride)
+    if terms and exact_stride(*addends) % stride:
+        # What wrapped away in the address comes back in the top bits of the quotient.
+        lost = (stride & -stride).bit_length() - 1
+        if abs(row) >= _FAR_ROW:
+            index, row = add(b, index, row), 0
+        index = b(ops.ASHR, b(ops.SHL, index, lost), lost)
     return Place(index, row, byte // 4, const(B32, byte % 4 * 8))
 
 
