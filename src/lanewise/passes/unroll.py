@@ -162,7 +162,7 @@ def _peel(duplicator: Duplicator, plan: _Plan) -> None:
 def _partial_factor(loop: Loop, count: TripCount | None) -> int:
     """A factor of the number of times that the body runs."""
     hint = loop.header.loop_hint
-    if loop.children or not count or count.least != count.most or hint == _ROLLED:
+    if loop.children or not count or not 0 < count.least == count.most or hint == _ROLLED:
         return 0
     size = cost_of_blocks(loop.blocks)
     if hint and hint.unroll:
