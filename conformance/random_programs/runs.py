@@ -28,7 +28,7 @@ from lanewise.passes.pipeline import optimize
 Arrays = dict[str, np.ndarray]
 _POCL_SECONDS = 60
 
-STEP_BUDGET = 300_000
+STEP_BUDGET = 1_000_000
 
 
 def source_of(programs: Sequence[Program]) -> str:
