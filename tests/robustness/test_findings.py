@@ -111,6 +111,24 @@ def test_a_descriptor_of_the_wrong_size_does_not_crash_a_run():
     assert finding is None
 
 
+@pytest.mark.parametrize(
+    ("declaration", "atomic", "expected"),
+    [
+        ("dcl_raw_uav_id(1)", "uav_add_id(1) l0, r0", "buffer_atomic_add"),
+        (
+            "dcl_uav_id(1)_type(2d)_fmtx(uint)",
+            "uav_read_cmp_xchg_id(1) r1.x, r0, l0, r0",
+            "cmpswap",
+        ),
+    ],
+)
+def test_atomics_at_an_odd_address_and_on_an_old_chips_images(declaration, atomic, expected):
+    start = "il_cs_2_0\ndcl_num_thread_per_group 1\ndcl_literal l0, 1, 4, 0, 1"
+    source = f"{start}\n{declaration}\n{atomic}\nend".encode()
+    READERS["amdil"].read(source)
+    assert expected in lanewise.compile(source, "gfx700", language="amdil").isa
+
+
 def test_the_hardware_has_no_cosine_of_doubles():
     body = "%a: b64 = load[buffer] %data\n%b = cos_turns %a\nstore[buffer] %data, %b"
     with pytest.raises(InputError, match="no `cos_turns` of doubles"):

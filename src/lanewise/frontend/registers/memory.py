@@ -77,7 +77,8 @@ def _atomic(operation: str, gives_old: bool, m: Machine, inst: Instruction) -> N
     else:
         pointer, access = locate(m, memory, view, m.read(address, (0, 1) if view.stride else (0,)))
         scope = Scope.WORKGROUP if access.space is Space.SHARED else Scope.DEVICE
-        old = atomic(m.b, Place(pointer, access._replace(scope=scope)), operation, *data)
+        aligned = access._replace(scope=scope, align=4)  # Any other address is undefined.
+        old = atomic(m.b, Place(pointer, aligned), operation, *data)
     if gives_old:
         m.broadcast(inst, old)
 
