@@ -129,6 +129,19 @@ def test_atomics_at_an_odd_address_and_on_an_old_chips_images(declaration, atomi
     assert expected in lanewise.compile(source, "gfx700", language="amdil").isa
 
 
+def test_a_gather_that_gfx11_dropped_is_refused():
+    heading = f"{BUFFER}\nbinding i image image=imageshape(d1)\nbinding s sampler"
+    body = f"""{RESOURCE}
+        %i: image = resource[1] 0
+        %s: sampler = resource[2] 0
+        %t: b32x4 = image_gather[d1 (image, sampler, coord, offset, lod)] %i, %s, 0, 1, 0x3f800000
+        %red = extract[0] %t
+        store[buffer] %data, %red"""
+    assert "image_gather4_l_o" in lanewise.compile(ir(body, heading), "gfx1030").isa
+    with pytest.raises(InputError, match="both an offset and a level"):
+        lanewise.compile(ir(body, heading), "gfx1100")
+
+
 def test_the_hardware_has_no_cosine_of_doubles():
     body = "%a: b64 = load[buffer] %data\n%b = cos_turns %a\nstore[buffer] %data, %b"
     with pytest.raises(InputError, match="no `cos_turns` of doubles"):

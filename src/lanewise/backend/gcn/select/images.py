@@ -10,6 +10,7 @@ from lanewise.backend.gcn.select.atomics import atomic_mnemonic, atomic_operands
 from lanewise.backend.gcn.select.emitter import ZERO, Pieces, Source
 from lanewise.backend.gcn.select.memory import cache_policy, keep_in_order
 from lanewise.backend.gcn.select.selector import Handlers, Selector, dwords_of
+from lanewise.errors import UnsupportedError
 from lanewise.interface import Dimension
 from lanewise.ir import ops
 from lanewise.ir.attributes import ImageAccess
@@ -123,6 +124,9 @@ def _sample(s: Selector, inst: Inst) -> Pieces:
     suffix += "_o" * ("offset" in roles)
     if inst.op is not ops.IMAGE_GATHER:
         return _read(s, inst, f"image_sample{suffix}", roles)
+    if f"image_gather4{suffix}" not in s.opcodes:
+        problem = f"{s.target} cannot gather with both an offset and a level of detail"
+        raise UnsupportedError(problem, inst.location)
     result = s.temps(True, 4)
     _emit(s, inst, f"image_gather4{suffix}", roles, result, dmask=1 << inst.attr.component)
     return result
