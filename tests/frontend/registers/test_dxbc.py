@@ -348,6 +348,18 @@ def test_refusals(text, what):
         lanewise.compile(assemble(text))
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "dcl_output_siv o0.xyz, 4\n mov o0.xyz, l(1)",
+        "dcl_input_sgv v0.xy, 6\n dcl_output o0.xy\n mov o0.xy, v0.xyxx",
+    ],
+)
+def test_a_scalar_system_value_cannot_be_declared_wider(body):
+    with pytest.raises(InputError, match="is a single number"):
+        lanewise.compile(assemble(f"vs_5_0\n {body}\n ret"))
+
+
 def test_damage_never_gets_past_the_reader_as_a_crash():
     for length in range(4, len(INDEXING), 7):
         with pytest.raises(InputError, match=r"at byte \d+"):

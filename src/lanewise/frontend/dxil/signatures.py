@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
-from lanewise.errors import UnsupportedError
+from lanewise.errors import InputError, UnsupportedError
 from lanewise.frontend.opencl.memory import Place
 from lanewise.interface import (
     CLIP_LOCATION,
@@ -203,7 +203,7 @@ class StageIO:
     def _input(self, element: Element, row: int, column: int) -> Value:
         b, mode = self._prologue, INTERPOLATIONS.get(element.interpolation)
         if element.system_value in _SYSTEM_INPUTS:
-            return self.system(b, _SYSTEM_INPUTS[element.system_value], column)
+            return self.system(b, _SYSTEM_INPUTS[element.system_value], _axis(element, column))
         if element.system_value is SystemValue.IS_FRONT_FACE:
             return b.resize(b(ops.FLT, 0.0, b.system(System.FRONT_FACING)), B32, signed=True)
         if element.system_value is SystemValue.BARYCENTRICS and mode:
@@ -218,7 +218,7 @@ class StageIO:
         value = element.system_value
         if value in _SYSTEM_OUTPUTS:
             kind, component = _SYSTEM_OUTPUTS[value]
-            return Output(kind), component + column
+            return Output(kind), component + _axis(element, column)
         if value in _DISTANCES:
             location, component = _distance(self._outputs, element, row, column)
             return Output(OutputKind.CLIP, location), component
@@ -230,6 +230,12 @@ class StageIO:
             self._interface.outputs.append(varying)
         kind = OutputKind.COLOR if is_color else OutputKind.PARAMETER
         return Output(kind, varying.location), element.column + column
+
+
+def _axis(element: Element, column: int) -> int:
+    if column and element.system_value is not SystemValue.POSITION:
+        raise InputError(f"{element.name} is a single number, but has {element.columns} components")
+    return column
 
 
 def _distance(signature: list[Element], element: Element, row: int, column: int) -> tuple[int, int]:
