@@ -10,7 +10,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lanewise.analysis.known_bits import KnownBits
-from lanewise.analysis.linear import Address, address_of, split_pointer, wrapping_stride
+from lanewise.analysis.linear import (
+    Address,
+    address_of,
+    exact_stride,
+    linear,
+    split_pointer,
+    wrapping_stride,
+)
 from lanewise.analysis.uniformity import Uniformity
 from lanewise.ir import ops
 from lanewise.ir.attributes import Space, Variable
@@ -62,7 +69,7 @@ def lower_private_arrays(function: Function, context: PassContext) -> bool:
             continue
         elif choices and _selects_pay(variable, choices):
             for access, positions in choices.items():
-                _expand(builder.at(access), access, address_of(access), variable, positions)
+                _expand(builder.at(access), access, variable, positions, bits)
             _erase_unused(array.pointers)
         else:
             continue
@@ -127,19 +134,30 @@ def _follow(array: _Array) -> bool:
     return True
 
 
-def _positions(variable: Variable, access: Inst, address: Address, bits: KnownBits) -> range:
-    """The offsets that the access can have without leaving the variable."""
-    size = max(1, sum(type.size for type in accessed_types(access)))
+def _reach(address: Address, bits: KnownBits) -> tuple[int, int] | None:
+    """The least and the greatest offset, or None if the sum may wrap."""
     low = high = address.offset
     for (value, extension), scale in address.terms:
         facts = bits.facts(value)
         ends = (facts.umin, facts.umax) if extension is ops.ZEXT else (facts.smin, facts.smax)
         low += min(end * scale for end in ends)
         high += max(end * scale for end in ends)
-    stride, first = address.stride, address.offset
-    if max(-low, high) >= 1 << 31:
-        low, high = 0, variable.size
+    return (low, high) if max(-low, high) < 1 << 31 else None
+
+
+def _unwrapped_offset(access: Inst) -> int:
+    offset: int = access.attr.offset
+    return offset + linear(*split_pointer(access.args[0])[1]).constant
+
+
+def _positions(variable: Variable, access: Inst, address: Address, bits: KnownBits) -> range:
+    """The offsets that the access can have without leaving the variable."""
+    size = max(1, sum(type.size for type in accessed_types(access)))
+    stride, first, reach = address.stride, address.offset, _reach(address, bits)
+    if reach is None:
         stride = wrapping_stride(*split_pointer(access.args[0])[1])
+        first = _unwrapped_offset(access)
+    low, high = reach or (0, variable.size)
     if stride < access.attr.align and access.attr.align % stride == 0:
         stride, first = access.attr.align, 0
     low = max(low, 0)
@@ -210,10 +228,10 @@ def _selects_pay(variable: Variable, choices: dict[Inst, range]) -> bool:
 
 
 def _expand(
-    builder: Builder, access: Inst, address: Address, variable: Variable, positions: range
+    builder: Builder, access: Inst, variable: Variable, positions: range, bits: KnownBits
 ) -> None:
     base = builder.address(variable)
-    index, keys = _index(builder, access, address, positions)
+    index, keys = _index(builder, access, positions, bits)
     rows = [_load_like(builder, access, base, position) for position in positions]
     if access.op is ops.LOAD:
         replace_members(access, _pick(builder, index, keys, rows))
@@ -227,14 +245,18 @@ def _expand(
 
 
 def _index(
-    builder: Builder, access: Inst, address: Address, positions: range
+    builder: Builder, access: Inst, positions: range, bits: KnownBits
 ) -> tuple[Value, range]:
     """A value that tells the positions apart, and what it is for each of them."""
+    address = address_of(access)
     if len(address.terms) == 1:
         (((value, _), scale),) = address.terms
         if scale == positions.step and value.type is B32:
-            first = (positions.start - address.offset) // scale
-            return value, range(first, first + len(positions))
+            is_bounded = _reach(address, bits) is not None
+            if is_bounded or exact_stride(*split_pointer(access.args[0])[1]) == scale:
+                offset = address.offset if is_bounded else _unwrapped_offset(access)
+                first = (positions.start - offset) // scale
+                return value, range(first, first + len(positions))
     return _offset(builder, access), positions
 
 
