@@ -9,11 +9,10 @@ from lanewise.ir.attributes import Access, ImageAccess, Scope, Space
 from lanewise.ir.builder import Builder
 from lanewise.ir.edges import split_block
 from lanewise.ir.nodes import Inst, Value, const
+from lanewise.ir.signatures import ATOMIC_OPS
 from lanewise.ir.types import B32, B64, BY_WIDTH, Type
+from lanewise.passes.lowering.integers import WIDE
 from lanewise.passes.sroa import replace_members
-
-_INTEGER_ATOMICS = {"add": "iadd", "sub": "isub"}
-_EXTREMES = ("smin", "smax", "umin", "umax")
 
 
 def branch_on_space(b: Builder, access: Inst) -> None:
@@ -117,11 +116,10 @@ def _updated(b: Builder, operation: str, old: Value, operands: list[Value]) -> V
         return operands[0]
     if operation == "compare_exchange":
         return b(ops.SELECT, b(ops.IEQ, old, operands[0]), operands[1], old)
-    if operation in _EXTREMES and old.type is B64:  # Arithmetic has been lowered already.
-        is_less = b(ops.SLT if operation[0] == "s" else ops.ULT, old, operands[0])
-        pair = (old, operands[0]) if operation.endswith("min") else (operands[0], old)
-        return b(ops.SELECT, is_less, *pair)
-    return b(ops.OPS[_INTEGER_ATOMICS.get(operation, operation)], old, operands[0])
+    op = ATOMIC_OPS[operation]
+    if old.type is B64 and op in WIDE:  # The pass that lowers arithmetic has run already.
+        return WIDE[op](b, old, operands[0])
+    return b(op, old, operands[0])
 
 
 def update_in_place(b: Builder, atomic: Inst) -> None:
