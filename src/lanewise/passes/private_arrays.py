@@ -134,6 +134,10 @@ def _follow(array: _Array) -> bool:
     return True
 
 
+def _addends(access: Inst) -> list[Value]:
+    return split_pointer(access.args[0])[1]
+
+
 def _reach(address: Address, bits: KnownBits) -> tuple[int, int] | None:
     """The least and the greatest offset, or None if the sum may wrap."""
     low = high = address.offset
@@ -147,7 +151,7 @@ def _reach(address: Address, bits: KnownBits) -> tuple[int, int] | None:
 
 def _unwrapped_offset(access: Inst) -> int:
     offset: int = access.attr.offset
-    return offset + linear(*split_pointer(access.args[0])[1]).constant
+    return offset + linear(*_addends(access)).constant
 
 
 def _positions(variable: Variable, access: Inst, address: Address, bits: KnownBits) -> range:
@@ -155,7 +159,7 @@ def _positions(variable: Variable, access: Inst, address: Address, bits: KnownBi
     size = max(1, sum(type.size for type in accessed_types(access)))
     stride, first, reach = address.stride, address.offset, _reach(address, bits)
     if reach is None:
-        stride = wrapping_stride(*split_pointer(access.args[0])[1])
+        stride = wrapping_stride(*_addends(access))
         first = _unwrapped_offset(access)
     low, high = reach or (0, variable.size)
     if stride < access.attr.align and access.attr.align % stride == 0:
@@ -199,7 +203,7 @@ def _make_constant(variable: Variable, contents: bytes, array: _Array, builder: 
 
 
 def _offset(builder: Builder, access: Inst) -> Value:
-    total, *rest = split_pointer(access.args[0])[1] or [builder(ops.IADD, 0, 0)]
+    total, *rest = _addends(access) or [builder(ops.IADD, 0, 0)]
     for part in (*rest, access.attr.offset) if access.attr.offset else rest:
         total = builder(ops.IADD, total, part)
     return total
@@ -253,7 +257,7 @@ def _index(
         (((value, _), scale),) = address.terms
         if scale == positions.step and value.type is B32:
             is_bounded = _reach(address, bits) is not None
-            if is_bounded or exact_stride(*split_pointer(access.args[0])[1]) == scale:
+            if is_bounded or exact_stride(*_addends(access)) == scale:
                 offset = address.offset if is_bounded else _unwrapped_offset(access)
                 first = (positions.start - offset) // scale
                 return value, range(first, first + len(positions))
